@@ -1,0 +1,1 @@
+"""Optimizers as controllers, and generative models as their plants."""

@@ -1,0 +1,39 @@
+"""Where Loopwright keeps files, and how it replaces one safely."""
+
+import os
+import uuid
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder(name: str) -> Path:
+    """A folder for things that can be made again, such as compiled kernels."""
+    return _folder(platformdirs.user_cache_path("loopwright", appauthor=False), name)
+
+
+def data_folder(name: str) -> Path:
+    """A folder for things that should last, such as downloads and the runs of unsaved projects."""
+    return _folder(platformdirs.user_data_path("loopwright", appauthor=False), name)
+
+
+def _folder(default_root: Path, name: str) -> Path:
+    folder = Path(os.environ.get("LOOPWRIGHT_HOME") or default_root) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace `path` so that a reader, or a crash, finds either the old file or the whole new one."""
+    path = path.resolve()  # write through a link, not over it
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error  # name the file, not its draft
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Hallucination, creativity and the α trade-off."""

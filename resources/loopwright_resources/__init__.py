@@ -1,0 +1,6 @@
+"""Examples and starter data."""
+
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parent / "examples"
+STARTER_DIGITS = Path(__file__).parent / "data" / "mnist-test.npz"
