@@ -25,12 +25,12 @@ class Encoder(nn.Module):
     for real images, so they leave the real data's geometry alone and push spoilt images out of it.
     """
 
-    mean: Tensor
+    mean_image: Tensor
     components: Tensor
 
     def __init__(self, channels: int, height: int, width: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(channels * height * width))
+        self.register_buffer("mean_image", torch.zeros(channels * height * width))
         self.register_buffer("components", torch.zeros(channels * height * width, CONTENT_DIMENSIONS))
         with torch.random.fork_rng(devices=[]):  # layers draw their first weights from the global stream
             self.critic = nn.Sequential(
@@ -45,10 +45,10 @@ class Encoder(nn.Module):
                 nn.ReLU(inplace=True),
                 nn.Linear(96, 1 + len(CORRUPTIONS)),  # real, then each corruption
             )
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
-        content = (images.flatten(1) - self.mean) @ self.components
+        content = (images.flatten(1) - self.mean_image) @ self.components
         logits = self._logits(images)
         defects = functional.softplus(logits[:, 1:] - logits[:, :1])
         return torch.cat([content, DEFECT_WEIGHT * defects], dim=1)
@@ -60,12 +60,12 @@ class Encoder(nn.Module):
             self._fit_critic(images, random, progress)
 
     def _logits(self, images: Tensor) -> Tensor:
-        logits: Tensor = self.critic(images - self.mean.mean())
+        logits: Tensor = self.critic(images - self.mean_image.mean())
         return logits
 
     def _fit_content(self, images: Tensor) -> None:
-        self.mean = images.flatten(1).mean(dim=0)
-        centred = images.flatten(1) - self.mean
+        self.mean_image = images.flatten(1).mean(dim=0)
+        centred = images.flatten(1) - self.mean_image
         with torch.random.fork_rng(devices=[]):  # the randomised SVD takes no generator
             torch.default_generator.manual_seed(0)
             axes = torch.svd_lowrank(centred, q=2 * CONTENT_DIMENSIONS)[2][:, :CONTENT_DIMENSIONS]

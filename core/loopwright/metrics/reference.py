@@ -73,7 +73,7 @@ class Reference:
             raise LoopwrightError("There are no samples to assess.")
         inside = self.inside_balls(features)
         inside[~valid] = False
-        hallucinated = ~inside.any(axis=1)
+        hallucinated = np.logical_not(inside.any(axis=1))
         nearest = nearest_items(content, self.content, NEAREST_SHOWN)
         closest = nearest[:, 0]
         copies = np.linalg.norm(content - self.content[closest], axis=1) <= self.copy_radii[closest]
