@@ -68,9 +68,11 @@ CORRUPTIONS: tuple[Callable[[Tensor, Generator], Tensor], ...] = (
 
 def jitter(images: Tensor, random: Generator) -> Tensor:
     """Changes too faint to see. Real and spoilt images both get them, so the encoder ignores them."""
-    images = _gaussian_blur(images, _strengths(images, 0.1, 0.5, random))
-    noise = torch.randn(images.shape, generator=random) * _strengths(images, -0.02, 0.05, random).clamp(min=0)
-    return (images * _strengths(images, 0.95, 1.03, random) + noise).clamp(-1, 1)
+    softened = _gaussian_blur(images, torch.tensor(0.5))
+    images = images.lerp(softened, _strengths(images, -0.5, 1.0, random).clamp(min=0))
+    noise = torch.randn(images.shape[1:], generator=random)  # one draw serves the batch, since draws are slow
+    images *= _strengths(images, 0.95, 1.03, random)
+    return images.addcmul_(noise, _strengths(images, -0.02, 0.05, random).clamp(min=0)).clamp_(-1, 1)
 
 
 def _strengths(images: Tensor, low: float, high: float, random: Generator) -> Tensor:
@@ -88,7 +90,7 @@ def _patches(images: Tensor, cells: int, threshold: float, random: Generator) ->
 
 
 def _gaussian_blur(images: Tensor, sigmas: Tensor) -> Tensor:
-    def weights(side: int) -> Tensor:  # (n, 1, side, side): a matrix lets each image have its own sigma
+    def weights(side: int) -> Tensor:  # as a matrix, so that each image can have its own sigma
         places = torch.arange(side)
         exponents = -0.5 * ((places[:, None] - places) / sigmas).square()
         return exponents.clamp(min=-20).softmax(dim=-1)  # smaller weights would be slow subnormal numbers

@@ -10,28 +10,33 @@ from torch.nn import functional
 from loopwright.metrics.corruptions import CORRUPTIONS, jitter
 
 CONTENT_DIMENSIONS = 24
+RESIDUAL_WEIGHT = 2.0
+FAINT_RESIDUAL = 0.04  # RMS per pixel; smaller residuals cannot be seen, so they all count alike
 DEFECT_WEIGHT = 0.25  # log-odds of a corruption, against content of total variance 1
-STEPS = 800
+STEPS = 700
 MAX_EPOCHS = 150  # a small data set has no more to teach by then
 IMAGES_PER_CORRUPTION = 8
 LEARNING_RATE = 4e-3
 
 
 class Encoder(nn.Module):
-    """Maps an image to its content, then its defects.
+    """Maps an image to its content, its residual and its defects.
 
     The content is the image's principal components. Alone they would pass blur and blends, which lie
     *between* real images. The defects are a small network's evidence for each known corruption: near zero
-    for real images, so they leave the real data's geometry alone and push spoilt images out of it.
+    for real images, so they leave the real data's geometry alone and push spoilt images out of it. The
+    residual is the size of what the components leave out, which catches faults that the network never met.
     """
 
     mean_image: Tensor
     components: Tensor
+    spread: Tensor
 
     def __init__(self, channels: int, height: int, width: int) -> None:
         super().__init__()
         self.register_buffer("mean_image", torch.zeros(channels * height * width))
         self.register_buffer("components", torch.zeros(channels * height * width, CONTENT_DIMENSIONS))
+        self.register_buffer("spread", torch.ones(1))
         with torch.random.fork_rng(devices=[]):  # layers draw their first weights from the global stream
             self.critic = nn.Sequential(
                 nn.Conv2d(channels, 16, 3, stride=2, padding=1),
@@ -48,10 +53,15 @@ class Encoder(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
-        content = (images.flatten(1) - self.mean_image) @ self.components
+        centred = images.flatten(1) - self.mean_image
+        content = centred @ self.components
+        left_out = centred.norm(dim=1, keepdim=True).square() - content.square().sum(dim=1, keepdim=True)
+        residual = left_out.clamp(min=centred.shape[1] * FAINT_RESIDUAL**2).sqrt()
         logits = self._logits(images)
         defects = functional.softplus(logits[:, 1:] - logits[:, :1])
-        return torch.cat([content, DEFECT_WEIGHT * defects], dim=1)
+        return torch.cat(
+            [content / self.spread, RESIDUAL_WEIGHT * residual / self.spread, DEFECT_WEIGHT * defects], dim=1
+        )
 
     def fit(self, images: Tensor, progress: Callable[[float], None]) -> None:
         random = Generator().manual_seed(0)
@@ -69,8 +79,8 @@ class Encoder(nn.Module):
         with torch.random.fork_rng(devices=[]):  # the randomised SVD takes no generator
             torch.default_generator.manual_seed(0)
             axes = torch.svd_lowrank(centred, q=2 * CONTENT_DIMENSIONS)[2][:, :CONTENT_DIMENSIONS]
-        spread = (centred @ axes).var(dim=0).sum().sqrt().clamp(min=1e-6)
-        self.components[:, : axes.shape[1]] = axes / spread
+        self.spread[0] = (centred @ axes).var(dim=0).sum().sqrt().clamp(min=1e-3)
+        self.components[:, : axes.shape[1]] = axes
 
     def _fit_critic(self, images: Tensor, random: Generator, progress: Callable[[float], None]) -> None:
         for name, parameter in self.critic.named_parameters():

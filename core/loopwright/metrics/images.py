@@ -17,9 +17,10 @@ from loopwright.errors import LoopwrightError
 from loopwright.files import cache_folder, write_atomically
 from loopwright.metrics.assessment import Assessment
 from loopwright.metrics.encoder import CONTENT_DIMENSIONS, Encoder
+from loopwright.metrics.neighbours import Features
 from loopwright.metrics.reference import MAX_BALLS, MIN_ITEMS, Reference, seeded_subset
 
-METHOD_VERSION = 1  # part of the cache key: raise it with any change to the encoder or the reference
+METHOD_VERSION = 4  # part of the cache key: raise it with any change to the encoder or the reference
 MAX_IMAGES = 10_000
 MAX_HELD_OUT = 1000
 MAX_BYTES = 2**27  # every construction reads and hashes this much at most
@@ -27,6 +28,12 @@ MAX_SIDE = 32  # larger images are judged at this size
 RANGE_LIMIT = 1.25  # leaves room for faint noise on a saturated pixel
 COPY_RATIO = 0.4
 BATCH = 128
+
+
+class _TorchReference(Reference):
+    def matmul(self, left: Features, right: Features) -> Features:
+        # NumPy has its own BLAS threads, which keep spinning after a product and slow torch's threefold.
+        return (torch.from_numpy(left) @ torch.from_numpy(right)).numpy()
 
 
 class ImageJudge:
@@ -102,7 +109,7 @@ class ImageJudge:
         unseen = min(MAX_BALLS, len(real) // 2)
         self._encoder.fit(real[unseen:], progress)
         features = self._encode(list(real.split(BATCH)))
-        self.reference = Reference.fit(
+        self.reference = _TorchReference.fit(
             features[:unseen], features[:, :CONTENT_DIMENSIONS], indices, COPY_RATIO
         )
         inside = self.reference.inside_balls(self._encode(list(self._from_bytes(held_out).split(BATCH))))
@@ -119,7 +126,7 @@ class ImageJudge:
         weights = {name: torch.tensor(arrays.pop(name)) for name in self._encoder.state_dict()}
         self._encoder.load_state_dict(weights)
         self.floor = float(arrays.pop("floor")[0])
-        self.reference = Reference(**arrays)
+        self.reference = _TorchReference(**arrays)
 
 
 def _in_range(samples: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -11,7 +11,7 @@ from scipy.special import entr
 
 from loopwright.errors import LoopwrightError
 from loopwright.metrics.assessment import Assessment
-from loopwright.metrics.neighbours import Features, nearest_items, neighbour_distances, squared_distances
+from loopwright.metrics.neighbours import Features, Matmul, nearest_items, neighbour_distances, within_radii
 
 MIN_ITEMS = 20
 MAX_BALLS = 2000  # with many more balls than samples, even real samples would leave most of them empty
@@ -33,11 +33,14 @@ class Reference:
     centres: Features  # of the k-nearest-neighbour balls whose union is the support
     radii: Features
     mean: Features
-    covariance: Features
+    covariance_root: Features  # R with Σ = R·Rᵀ
     content: Features
     indices: NDArray[np.int64]  # the place in the training set of each row of content
     copy_radii: Features
     clusters: Features
+
+    def matmul(self, left: Features, right: Features) -> Features:
+        return left @ right
 
     @classmethod
     def fit(
@@ -46,11 +49,12 @@ class Reference:
         """A copy lies within `copy_ratio` of the way from a training item to its nearest different one."""
         centres = _without_outliers(features)
         distinct, original = np.unique(content, axis=0, return_inverse=True)
+        variances, axes = np.linalg.eigh(np.cov(features, rowvar=False))
         return cls(
             centres=centres,
             radii=neighbour_distances(centres, BALL_NEIGHBOURS),
             mean=features.mean(axis=0, dtype=np.float64),
-            covariance=np.cov(features, rowvar=False),
+            covariance_root=axes * np.sqrt(variances.clip(min=0)),
             content=content,
             indices=indices,
             copy_radii=copy_ratio * neighbour_distances(distinct, 1)[original.ravel()],
@@ -59,13 +63,13 @@ class Reference:
 
     def inside_balls(self, features: Features) -> NDArray[np.bool_]:
         """(samples, balls)."""
-        return squared_distances(features, self.centres) < np.square(self.radii)
+        return within_radii(features, self.centres, self.radii, self.matmul)
 
     def flag(
         self, features: Features, content: Features, valid: NDArray[np.bool_]
     ) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
         supported = valid & self.inside_balls(features).any(axis=1)
-        return ~supported, self.indices[nearest_items(content, self.content, NEAREST_SHOWN)]
+        return ~supported, self.indices[nearest_items(content, self.content, NEAREST_SHOWN, self.matmul)]
 
     def assess(self, features: Features, content: Features, valid: NDArray[np.bool_]) -> Assessment:
         """Samples that are not `valid` count as hallucinated, and earn no creativity or coverage."""
@@ -74,34 +78,34 @@ class Reference:
         inside = self.inside_balls(features)
         inside[~valid] = False
         hallucinated = np.logical_not(inside.any(axis=1))
-        nearest = nearest_items(content, self.content, NEAREST_SHOWN)
+        nearest = nearest_items(content, self.content, NEAREST_SHOWN, self.matmul)
         closest = nearest[:, 0]
         copies = np.linalg.norm(content - self.content[closest], axis=1) <= self.copy_radii[closest]
         return Assessment(
             hallucinated=hallucinated,
             nearest=self.indices[nearest],
             hallucination=float(hallucinated.mean()),
-            creativity=normalised_entropy(content[valid], self.clusters),
+            creativity=normalised_entropy(content[valid], self.clusters, self.matmul),
             coverage=float(inside.any(axis=0).mean()),
             frechet_distance=self.frechet_distance(features),
             near_copies=float((copies & valid).mean()),
         )
 
     def frechet_distance(self, features: Features) -> float:
-        # |μ₁ − μ₂|² + tr(Σ₁ + Σ₂ − 2·√(√Σ₁·Σ₂·√Σ₁)); this symmetric form stays real for a singular Σ
-        covariance = np.cov(features, rowvar=False) if len(features) > 1 else np.zeros_like(self.covariance)
-        variances, axes = np.linalg.eigh(self.covariance)
-        root = axes * np.sqrt(variances.clip(min=0))
+        # |μ₁ − μ₂|² + tr(Σ₁ + Σ₂ − 2·√(Rᵀ·Σ₂·R)); this symmetric form stays real for a singular Σ
+        mean = features.mean(axis=0, dtype=np.float64)
+        covariance = self.matmul((features - mean).T, features - mean) / max(1, len(features) - 1)
+        root = self.covariance_root
         shared = np.sqrt(np.linalg.eigvalsh(root.T @ covariance @ root).clip(min=0)).sum()
-        offset = np.square(features.mean(axis=0, dtype=np.float64) - self.mean).sum()
-        return max(0.0, float(offset + np.trace(self.covariance + covariance) - 2 * shared))
+        offset = np.square(mean - self.mean).sum()
+        return max(0.0, float(offset + np.square(root).sum() + np.trace(covariance) - 2 * shared))
 
 
-def normalised_entropy(content: Features, centres: Features) -> float:
+def normalised_entropy(content: Features, centres: Features, matmul: Matmul = np.matmul) -> float:
     """0 when all samples are nearest to one centre, 1 when they spread evenly over all."""
     if len(content) == 0 or len(centres) == 1:
         return 0.0
-    shares = np.bincount(nearest_items(content, centres, 1)[:, 0]) / len(content)
+    shares = np.bincount(nearest_items(content, centres, 1, matmul)[:, 0]) / len(content)
     return min(1.0, float(entr(shares).sum() / np.log(len(centres))))
 
 
