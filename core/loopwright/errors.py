@@ -12,3 +12,15 @@ class DiagramError(LoopwrightError):
         super().__init__(f"Block '{block}': {problem}")
         self.block = block
         self.problem = problem
+
+
+def describe_failure(error: BaseException) -> str:
+    """One line for a user, whatever went wrong."""
+    if isinstance(error, LoopwrightError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    text = str(error).lower()
+    if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
+        return "Out of memory. Choose a smaller batch or network."
+    return f"{type(error).__name__}: {error}"

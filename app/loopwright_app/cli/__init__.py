@@ -1,0 +1,42 @@
+"""The `loopwright` command."""
+
+import sys
+from pathlib import Path
+
+import typer
+
+from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.project.project_file import EXAMPLE_PREFIX
+from loopwright_app.cli import doctor, projects, sample, train
+from loopwright_app.cli.common import BAD_INPUT, print_json
+
+app = typer.Typer(
+    help="Wire an optimizer to a generative model, see its response, and train it. "
+    "`loopwright [PROJECT]` opens the window. PROJECT is a path or example:NAME.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("open")(projects.open_window)
+for command in (projects.examples, projects.simulate, train.train, sample.sample, doctor.download, doctor.doctor):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or _names_a_project(arguments[0]):
+        arguments = ["open", *arguments]
+    try:
+        app(arguments, prog_name="loopwright")
+    except (LoopwrightError, OSError, MemoryError) as error:
+        message = describe_failure(error)
+        print(f"Error: {message}", file=sys.stderr)
+        if "--json" in arguments:
+            print_json({"status": "error", "message": message})
+        sys.exit(BAD_INPUT)
+
+
+def _names_a_project(word: str) -> bool:
+    is_command = word in typer.main.get_group(app).commands
+    return not is_command and (word.startswith(EXAMPLE_PREFIX) or "." in word or Path(word).is_file())

@@ -1,0 +1,119 @@
+"""`loopwright train`"""
+
+import queue
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.project.project import Project
+from loopwright.project.project_file import EXAMPLE_PREFIX, runs_folder
+from loopwright.project.run import Run
+from loopwright.project.run_folder import Status, list_runs, next_run_path
+from loopwright.training.commands import Command, Commands
+from loopwright_app.cli.common import (
+    DIVERGED,
+    DeviceOption,
+    JsonOption,
+    ProjectArgument,
+    SetOption,
+    load,
+    parse_values,
+    print_json,
+    print_rows,
+    progress_display,
+)
+from loopwright_app.readouts import share
+
+
+def train(
+    project: ProjectArgument,
+    steps: Annotated[int | None, typer.Option(help="The total number of steps, also with --resume.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Fixes the first weights, the batches and all noise.")] = None,
+    device: DeviceOption = "auto",
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. NAME.runs/001 if left out.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out, or the latest.")] = False,
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train the project's model. Ctrl+C stops with a checkpoint."""
+    values = parse_values(assignments)
+    values |= {f"training.{name}": value for name, value in (("steps", steps), ("seed", seed)) if value is not None}
+    loaded = load(project, values)
+    path = out or _default_folder(project, loaded, resume)
+
+    from loopwright.training.loop import Training  # after the checks above, since torch is slow to import
+
+    with progress_display() as progress:
+        try:
+            if resume:
+                checked = loaded.values()
+                changes = {key: checked[key] for key in ("training.steps", *values)}
+                training = Training.resume(path, changes, device, progress)
+            else:
+                training = Training.start(loaded, path, device, progress)
+            trainer = training.trainer
+            print(f"Training on {trainer.device}. {'; '.join(d.description for d in trainer.data)}", file=sys.stderr)
+            first_step, began = trainer.step, time.perf_counter()
+            training.run(_stop_on_interrupt())
+        except RuntimeError as error:  # how torch reports a lack of memory, or a broken device
+            raise LoopwrightError(describe_failure(error)) from None
+    run = Run(path)
+    _report(run, (trainer.step - first_step) / (time.perf_counter() - began), as_json)
+    if run.info.status is Status.DIVERGED:
+        print(run.info.message, file=sys.stderr)
+        raise typer.Exit(DIVERGED)
+
+
+def _default_folder(source: str, project: Project, resume: bool) -> Path:
+    file = Path(f"{source.removeprefix(EXAMPLE_PREFIX)}.loop" if source.startswith(EXAMPLE_PREFIX) else source)
+    folder = runs_folder(project, file)
+    if not resume:
+        return next_run_path(folder)
+    if not (runs := list_runs(folder)):
+        raise LoopwrightError(f"There is no run to resume in {folder}. Name its folder with --out.")
+    return runs[-1]
+
+
+def _stop_on_interrupt() -> Commands:
+    commands: Commands = queue.SimpleQueue()
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+        commands.put(Command.STOP)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    return commands
+
+
+def _report(run: Run, speed: float, as_json: bool) -> None:
+    info = run.info
+    losses = {name.removeprefix("loss/"): run.latest(name) for name in run.names("loss/")}
+    measures = ["hallucination", "creativity", *(name for name in run.names() if "/" not in name)]
+    if as_json:
+        result: dict[str, Any] = {
+            "status": info.status,
+            "message": info.message,
+            "run": str(run.folder.path),
+            "steps": run.step,
+            "steps_per_second": speed,
+            "losses": losses,
+            **{name: run.latest(name) for name in measures},
+            "hallucination_floor": info.hallucination_floor,
+            "device": info.device,
+            "data": info.data,
+        }
+        print_json(result)
+        return
+    rows = [("Status", f"{info.status} at step {run.step:,}, {speed:.1f} steps a second")]
+    rows += [(f"Loss of the {player}", f"{loss:.4g}") for player, loss in losses.items()]
+    if (creativity := run.latest("creativity")) is not None:
+        floor = share(info.hallucination_floor)
+        rows += [("Hallucination", f"{share(run.latest('hallucination'))} (real data scores {floor})")]
+        rows += [("Creativity", f"{creativity:.3f}")]
+    print_rows([*rows, ("Run", str(run.folder.path))])

@@ -1,0 +1,56 @@
+"""Figures as labelled text, the same in the window and on the command line."""
+
+import dataclasses
+from typing import NamedTuple
+
+from loopwright.simulation.analysis import Analysis
+from loopwright.simulation.figures import StepFigures
+
+ABSENT = "–"
+
+
+class Readout(NamedTuple):
+    label: str
+    text: str
+    method: str
+
+
+def quantity(value: float | None, unit: str) -> str:
+    if value is None:
+        return ABSENT
+    value = round(value, 2 if unit == "%" else 5) + 0.0  # the addition turns −0 into 0
+    number = f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+    return f"{number} {unit}" if unit[:1].isalpha() else number + unit
+
+
+def figure_readouts(figures: StepFigures) -> list[Readout]:
+    return [
+        Readout(
+            field.metadata["label"],
+            quantity(getattr(figures, field.name), field.metadata["unit"]),
+            field.metadata["method"],
+        )
+        for field in dataclasses.fields(figures)
+    ]
+
+
+def margin_readouts(analysis: Analysis) -> list[Readout]:
+    poles = [complex(round(pole.real, 4) + 0.0, round(pole.imag, 4)) for pole in analysis.poles_in_s.tolist()]
+    shown = [f"{pole.real:.4g}" + (f" ± {pole.imag:.4g}j" if pole.imag else "") for pole in poles if pole.imag >= 0]
+    return [
+        Readout(
+            "Gain margin",
+            quantity(analysis.margins.gain, "×"),
+            "The factor on every learning rate at which the loop's stability changes.",
+        ),
+        Readout(
+            "Phase margin",
+            quantity(analysis.margins.phase_degrees, "°"),
+            "The extra lag that would make the loop unstable.",
+        ),
+        Readout("Poles in s", ", ".join(shown[:12]) + " …" * (len(shown) > 12) or ABSENT, "ln(z)/0.01, slowest first."),
+    ]
+
+
+def share(value: float | None) -> str:
+    return ABSENT if value is None else f"{value:.1%}"

@@ -1,0 +1,1 @@
+"""Blocks, ports and wires, and their compilation to a flat program."""

@@ -1,0 +1,89 @@
+"""What every block is, and the catalogue of block types."""
+
+import functools
+import importlib
+import inspect
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar
+
+from loopwright.diagram.netlist import Netlist, Signal
+from loopwright.diagram.parameters import Settings
+
+# Blocks in files of these names register themselves. None of them may import torch: the window loads them.
+_BLOCK_FILES = ("*/blocks/[!_]*.py", "*/blocks.py", "models/*/block.py")
+_registry: dict[str, type["Block"]] = {}
+
+
+class PortType(StrEnum):
+    SIGNAL = "a signal"
+    DATA = "data"
+
+
+class Category(StrEnum):
+    OPTIMIZER = "Optimizers"
+    MODEL = "Models"
+    DATA = "Data"
+    CONTROLLER = "Controller parts"
+    SOURCE = "Sources and scope"
+    TEXTBOOK = "Textbook plants"
+    PART = "Parts of other blocks"
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    type: PortType = PortType.SIGNAL
+    optional: bool = False
+    player: str | None = None
+    hidden: bool = False
+
+
+class Block(Settings):
+    """A block type's fields are its parameters, and its docstring is what the palette shows."""
+
+    kind: ClassVar[str]
+    title: ClassVar[str]
+    category: ClassVar[Category] = Category.PART
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if "kind" in vars(cls):
+            _registry[cls.kind] = cls
+
+    @classmethod
+    def purpose(cls) -> str:
+        return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
+
+    def inputs(self) -> tuple[Port, ...]:
+        return (Port("in"),)
+
+    def outputs(self) -> tuple[Port, ...]:
+        return (Port("out"),)
+
+    def summary(self) -> str:
+        """A few words for the canvas."""
+        return ""
+
+
+class Primitive(Block):
+    """A block that writes its own operations."""
+
+    def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal | tuple[Signal, ...]:
+        """Add this block's operations to `net`, and return its outputs in the order of its ports."""
+        raise NotImplementedError
+
+
+@functools.cache
+def _import_block_files() -> None:
+    package = Path(__file__).parents[1]
+    for pattern in _BLOCK_FILES:
+        for file in sorted(package.glob(pattern)):
+            importlib.import_module(".".join(file.relative_to(package.parent).with_suffix("").parts))
+
+
+def catalogue() -> dict[str, type[Block]]:
+    """Every block type, by the name that project files use."""
+    _import_block_files()
+    return _registry

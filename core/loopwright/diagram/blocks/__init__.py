@@ -1,0 +1,1 @@
+"""The blocks from which controllers and plants are built."""

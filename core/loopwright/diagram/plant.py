@@ -1,0 +1,35 @@
+"""The block around which the loops close: a model, or a textbook stand-in for one."""
+
+from typing import ClassVar
+
+from loopwright.diagram.block import Block, Port
+from loopwright.diagram.graph import Diagram
+from loopwright.errors import DiagramError
+
+
+class Plant(Block):
+    """Gives a gradient and takes an update for each player. What is wired between the two is its optimizer."""
+
+    players: ClassVar[tuple[str, ...]] = ("model",)
+
+    def port_name(self, player: str, role: str) -> str:
+        return role if len(self.players) == 1 else f"{player}_{role}"
+
+    def inputs(self) -> tuple[Port, ...]:
+        return tuple(Port(self.port_name(player, "update"), player=player) for player in self.players)
+
+    def outputs(self) -> tuple[Port, ...]:
+        return tuple(
+            Port(self.port_name(player, role), player=player, hidden=role == "weights")
+            for player in self.players
+            for role in ("gradient", "weights")
+        )
+
+
+def find_plant(diagram: Diagram) -> tuple[str, Plant] | None:
+    """The plant that is wired up. Spare ones may lie on the canvas."""
+    plants = list(diagram.find(Plant).items())
+    wired = [(name, plant) for name, plant in plants if any(wire.joins([name]) for wire in diagram.wires)]
+    if len(wired) > 1:
+        raise DiagramError(wired[1][0], f"a diagram has one model or plant, and '{wired[0][0]}' is wired too.")
+    return next(iter(wired or plants), None)

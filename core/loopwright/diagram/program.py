@@ -1,0 +1,92 @@
+"""A netlist put in running order. The simulator, the trainer and the optimizer classes all run this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loopwright.diagram.netlist import Floats, Netlist, Op, Schedule, Signal
+from loopwright.errors import DiagramError
+
+Rows = NDArray[np.uint32]
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Row i of `code` computes register i. Inputs come first, then memories, then the rest in order."""
+
+    code: Rows  # (rows, 4): op, operand a, operand b, table
+    constants: Floats  # (rows, 2): p and q
+    schedules: tuple[tuple[int, int, Schedule], ...]  # row, column of `constants`, and its value by step
+    tables: Floats  # (tables, side, side)
+    inputs: tuple[str, ...]
+    memories: tuple[str, ...]
+    outputs: dict[str, int]
+
+    @property
+    def first_computed(self) -> int:
+        return len(self.inputs) + len(self.memories)
+
+    def coefficients(self, step: int) -> Floats:
+        values = self.constants.copy()
+        for row, column, schedule in self.schedules:
+            values[row, column] = schedule(np.array([float(step)]))[0]
+        return values
+
+    def rows_of(self, *ops: Op) -> list[int]:
+        return [row for row, op in enumerate(self.code[:, 0].tolist()) if op in ops]
+
+
+def link(net: Netlist, outputs: Mapping[str, Signal]) -> Program:
+    """Order the operations that `outputs` need. Raises `DiagramError` for an algebraic loop."""
+    order = _running_order(net, net.upstream(outputs.values()))
+    row_of: dict[Signal, int] = {}
+    kept = []
+    for signal in order:
+        operation = net.operations[signal]
+        if operation.op is Op.ALIAS:
+            row_of[signal] = row_of[operation.operands[0]]
+        else:
+            row_of[signal] = len(kept)
+            kept.append(operation)
+
+    code, constants, schedules = [], [], []
+    tables: list[Floats] = []
+    for row, operation in enumerate(kept):
+        a, b, *_ = *(row_of[operand] for operand in operation.operands), 0, 0
+        code.append((int(operation.op), a, b, len(tables)))
+        if operation.table is not None:
+            tables.append(operation.table)
+        pair = [0.0, 0.0]
+        for column, coefficient in enumerate(operation.coefficients):
+            if callable(coefficient):
+                schedules.append((row, column, coefficient))
+            else:
+                pair[column] = coefficient
+        constants.append(pair)
+    return Program(
+        code=np.array(code, np.uint32),
+        constants=np.array(constants),
+        schedules=tuple(schedules),
+        tables=np.array(tables) if tables else np.zeros((0, 2, 2)),
+        inputs=tuple(operation.name for operation in kept if operation.op is Op.INPUT),
+        memories=tuple(operation.name for operation in kept if operation.op is Op.MEMORY),
+        outputs={name: row_of[signal] for name, signal in outputs.items()},
+    )
+
+
+def _running_order(net: Netlist, needed: set[Signal]) -> list[Signal]:
+    operations = net.operations
+    given = {signal for signal in needed if operations[signal].op <= Op.MEMORY}
+    sorter = TopologicalSorter({signal: operations[signal].operands for signal in sorted(needed - given)})
+    try:
+        computed = [signal for signal in sorter.static_order() if signal not in given]
+    except CycleError as error:
+        owners = list(dict.fromkeys(operations[signal].owner for signal in error.args[1]))
+        route = " → ".join([*owners, owners[0]])
+        raise DiagramError(
+            owners[0], f"algebraic loop ({route}): its output needs itself in the same step. Add a Delay."
+        ) from None
+    return sorted(given, key=lambda signal: (operations[signal].op, operations[signal].name)) + computed

@@ -1,0 +1,1 @@
+"""Fuzzy rule bases and their control surfaces."""

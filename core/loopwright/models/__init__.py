@@ -1,0 +1,1 @@
+"""Models. Each has a `block.py`, which the window reads, and a `model.py`, which needs torch."""

@@ -1,0 +1,63 @@
+"""What every model block is."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from loopwright.data.dataset import DataBlock, Dataset
+from loopwright.diagram.block import Category, Port, PortType
+from loopwright.diagram.graph import Diagram, split
+from loopwright.diagram.parameters import parameter
+from loopwright.diagram.plant import find_plant
+from loopwright.errors import DiagramError, LoopwrightError
+from loopwright.simulation.blocks import Simulated
+
+if TYPE_CHECKING:
+    from loopwright.models.model import Model
+
+
+def batch_parameter(default: int) -> Any:
+    return parameter(default, "How many items each step learns from.", ge=2, le=65_536, slider=(8, 512), log=True)
+
+
+class ModelBlock(Simulated):
+    """A plant that can be trained."""
+
+    category = Category.MODEL
+    data_ports: ClassVar[tuple[str, ...]] = ("data",)
+
+    def inputs(self) -> tuple[Port, ...]:
+        return *(Port(name, PortType.DATA) for name in self.data_ports), *super().inputs()
+
+    def build(self, *data: Dataset) -> "Model":
+        """The networks for this data, one set for each data port. Imports torch."""
+        raise NotImplementedError
+
+
+def find_model(diagram: Diagram) -> tuple[str, ModelBlock]:
+    found = find_plant(diagram)
+    if found is None:
+        raise LoopwrightError("There is nothing to train. Add a model block, and wire data and optimizers to it.")
+    name, plant = found
+    if not isinstance(plant, ModelBlock):
+        raise DiagramError(name, "a textbook plant can be simulated, but not trained. Use a model block.")
+    return name, plant
+
+
+def data_blocks(diagram: Diagram) -> list[tuple[str, DataBlock]]:
+    """The blocks that feed the model's data ports, in the order of those."""
+    name, model = find_model(diagram)
+    sources, blocks = diagram.sources(), diagram.find(DataBlock)
+    for port in model.data_ports:
+        if f"{name}.{port}" not in sources:
+            raise DiagramError(name, f"input '{port}' is not connected.")
+    feeders = [split(sources[f"{name}.{port}"])[0] for port in model.data_ports]
+    return [(feeder, blocks[feeder]) for feeder in feeders]
+
+
+def load_data(diagram: Diagram) -> list[Dataset]:
+    loaded = []
+    for name, block in data_blocks(diagram):
+        try:
+            loaded.append(block.load())
+        except LoopwrightError as error:
+            raise DiagramError(name, str(error)) from None
+    return loaded

@@ -1,0 +1,67 @@
+"""What the training loop asks of a model."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from loopwright.progress import Progress
+
+Arrays = dict[str, NDArray[Any]]
+Figures = dict[str, float]
+
+
+class Examiner(Protocol):
+    """Looks at a model in training, always through the same random draws."""
+
+    floor: float
+    """The hallucination that real held-out data scores."""
+
+    def preview(self) -> Arrays:
+        """A few samples to show."""
+
+    def draw(self, count: int, setting: Figures) -> Arrays:
+        """Any number of samples at one of the surveyed settings."""
+
+    def measure(self) -> Figures:
+        """At least `hallucination` and `creativity`, at the plain sampler setting."""
+
+    def survey(self) -> list[tuple[Figures, Figures, Arrays]]:
+        """The choices for α: each sampler setting, with its figures and its preview."""
+
+
+class Model(nn.Module):
+    """Networks and their losses. Every random draw in `loss` comes from torch's default stream."""
+
+    simultaneous = False
+    """Whether all players take their gradients before any of them moves."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def fixed_noise(self, count: int, *shape: int, stream: int = 0) -> Tensor:
+        """The same Gaussian draws at every step, on every device and in every run, whatever the count."""
+        noise = np.random.default_rng(stream).standard_normal((count, *shape), np.float32)
+        return torch.from_numpy(noise).to(self.device)
+
+    def players(self) -> dict[str, nn.Module]:
+        """Each player's networks, in the order in which the players move."""
+        raise NotImplementedError
+
+    def draw(self, seed: int, step: int) -> Any:
+        """The batch of this step, on the model's device."""
+        raise NotImplementedError
+
+    def loss(self, player: str, batch: Any) -> Tensor:
+        raise NotImplementedError
+
+    def after_step(self, step: int) -> Figures:
+        """Upkeep after the weights have moved. What it returns is logged."""
+        return {}
+
+    def examiner(self, progress: Progress) -> Examiner | None:
+        """None if the model has no samples to judge."""
+        return None

@@ -1,0 +1,1 @@
+"""The named optimizers, each a small diagram of ordinary blocks."""

@@ -1,0 +1,102 @@
+"""Everything that a project file holds."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from loopwright.diagram.block import Block
+from loopwright.diagram.blocks.nesting import SubDiagram
+from loopwright.diagram.graph import RESERVED_NAMES, Diagram
+from loopwright.diagram.parameters import Settings, describe, parameter, shorten
+from loopwright.errors import DiagramError, LoopwrightError
+from loopwright.simulation.settings import SimulationSettings
+
+FORMAT: Literal[1] = 1
+
+
+def _interval(default: int, meaning: str) -> Any:
+    return parameter(default, meaning, ge=1, slider=(10, 10_000), log=True, unit="steps")
+
+
+class TrainingSettings(Settings):
+    """How long a run lasts, and how often it is looked at."""
+
+    steps: int = parameter(3000, "The length of the run.", ge=1, le=10**9, slider=(100, 100_000), log=True)
+    seed: int = parameter(0, "Fixes the first weights, the batches and all noise.", ge=0, lt=2**63, slider=(0, 20))
+    sample_every: int = _interval(50, "How often a few samples are stored.")
+    measure_every: int = _interval(250, "How often hallucination and creativity are measured.")
+    checkpoint_every: int = _interval(1000, "How often the weights are stored, and the choices for α measured.")
+
+
+class Project(Settings):
+    """In memory, paths are absolute. In a file they are relative to it."""
+
+    format: Literal[1] = FORMAT
+    notes: str = ""
+    diagram: Diagram = Diagram()
+    simulation: SimulationSettings = SimulationSettings()
+    training: TrainingSettings = TrainingSettings()
+    alpha: float = Field(0.5, ge=0, le=1)
+    runs: str | None = Field(None, pattern=r"^[^/\\:\x00]+\.runs$")
+    """The folder beside the file that holds its runs."""
+    hidden_runs: tuple[str, ...] = ()
+
+    def sections(self) -> Iterator[tuple[str, Settings]]:
+        """Everything that has parameters, by the name that `--set` uses."""
+        yield from ((name, getattr(self, name)) for name in RESERVED_NAMES)
+        yield from _blocks_within(self.diagram)
+
+    def values(self) -> dict[str, Any]:
+        return {
+            f"{name}.{field.name}": getattr(section, field.name)
+            for name, section in self.sections()
+            for field in describe(type(section))
+        }
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """A copy with parameters set by name, as in `adam.lr`, `group.gain.gain` or `training.steps`."""
+        by_section: dict[str, dict[str, Any]] = defaultdict(dict)
+        for key, value in values.items():
+            section, dot, name = key.rpartition(".")
+            if not dot:
+                raise LoopwrightError(f"{shorten(key)} should have the form BLOCK.PARAMETER.")
+            by_section[section][name] = value
+        project = self
+        for section, changes in by_section.items():
+            if section in RESERVED_NAMES:
+                project = project.changed(**{section: dict(getattr(project, section)) | changes})
+            else:
+                project = project.changed(diagram=_set_within(project.diagram, section, changes))
+        return project
+
+    def with_paths(self, convert: Callable[[str], str]) -> Self:
+        return self.with_values(
+            {
+                f"{name}.{field.name}": convert(getattr(section, field.name))
+                for name, section in self.sections()
+                for field in describe(type(section))
+                if field.path and getattr(section, field.name)
+            }
+        )
+
+
+def _blocks_within(diagram: Diagram, prefix: str = "") -> Iterator[tuple[str, Block]]:
+    for name, node in diagram.blocks.items():
+        yield prefix + name, node.params
+        if isinstance(node.params, SubDiagram):
+            yield from _blocks_within(node.params.diagram, f"{prefix}{name}.")
+
+
+def _set_within(diagram: Diagram, path: str, changes: dict[str, Any], prefix: str = "") -> Diagram:
+    name, _, inner = path.partition(".")
+    block = diagram.block(name)
+    if inner:
+        if not isinstance(block, SubDiagram):
+            raise DiagramError(prefix + name, f"it is not a sub-diagram, so it holds no {shorten(inner)}.")
+        changes = {"diagram": _set_within(block.diagram, inner, changes, f"{prefix}{name}.")}
+    try:
+        return diagram.replace(name, block.changed(**changes))
+    except LoopwrightError as error:
+        raise DiagramError(prefix + name, str(error)) from None

@@ -1,0 +1,96 @@
+"""Reads and writes `.loop` files, and finds the examples."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import loopwright_resources
+from loopwright.diagram.parameters import shorten, suggest
+from loopwright.errors import LoopwrightError
+from loopwright.files import write_atomically
+from loopwright.project.project import FORMAT, Project
+
+EXAMPLE_PREFIX = "example:"
+DEFAULT_EXAMPLE = "gan-mnist"
+MAX_BYTES = 16 * 2**20
+
+
+def example_names() -> list[str]:
+    names = (path.stem for path in loopwright_resources.EXAMPLES.glob("*.loop"))
+    return sorted(names, key=lambda name: (name != DEFAULT_EXAMPLE, name))
+
+
+def open_project(source: str | Path) -> Project:
+    """Read a path, or `example:NAME`."""
+    if str(source).startswith(EXAMPLE_PREFIX):
+        name = str(source).removeprefix(EXAMPLE_PREFIX).lower()
+        if name not in example_names():
+            raise LoopwrightError(f"There is no example {shorten(name)}. {suggest(name, example_names())}")
+        source = loopwright_resources.EXAMPLES / f"{name}.loop"
+    path = Path(source)
+    stored = read_versioned(path, "project")
+    try:
+        return from_stored(stored, path.parent)
+    except LoopwrightError as error:
+        raise LoopwrightError(f"{path}: {error}") from None
+
+
+def save_project(project: Project, path: Path) -> None:
+    text = json.dumps(to_stored(project, path.parent), indent=2, ensure_ascii=False)
+    write_atomically(path, f"{text}\n".encode())
+
+
+def runs_folder(project: Project, path: Path) -> Path:
+    return path.with_name(project.runs or f"{path.stem}.runs")
+
+
+def to_stored(project: Project, folder: Path) -> dict[str, Any]:
+    """The project as JSON values, with its paths relative to `folder`."""
+
+    def relative(path: str) -> str:
+        same_drive = Path(path).resolve().drive == folder.resolve().drive
+        return Path(os.path.relpath(Path(path).resolve(), folder.resolve()) if same_drive else path).as_posix()
+
+    return project.with_paths(relative).model_dump(mode="json")
+
+
+def from_stored(stored: Any, folder: Path) -> Project:
+    return anchored(Project.checked(stored), folder)
+
+
+def anchored(project: Project, folder: Path) -> Project:
+    """The project with its relative paths taken from `folder`."""
+    return project.with_paths(lambda path: os.path.normpath(folder.resolve() / os.path.expanduser(path)))  # noqa: PTH111
+
+
+def read_versioned(path: Path, what: str) -> dict[str, Any]:
+    """A JSON object whose format this release knows."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise LoopwrightError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB.")
+        stored = json.loads(path.read_text("utf-8-sig"), object_pairs_hook=_without_repeats)
+    except OSError as error:
+        raise LoopwrightError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise LoopwrightError(f"{path} is not a Loopwright {what}: it is not UTF-8 text.") from None
+    except RecursionError:
+        raise LoopwrightError(f"{path} is not a Loopwright {what}: it is nested too deeply.") from None
+    except ValueError as error:
+        raise LoopwrightError(f"{path} is not a Loopwright {what}: {error}") from None
+    if not isinstance(stored, dict) or type(stored.get("format")) is not int:
+        raise LoopwrightError(f"{path} is not a Loopwright {what}: it has no 'format' number.")
+    if stored["format"] > FORMAT:
+        raise LoopwrightError(
+            f"{path} has format {stored['format']}, and this Loopwright reads up to {FORMAT}. Update to open it."
+        )
+    return stored
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise LoopwrightError(f"the key {shorten(key)} stands twice in one object.")
+    return values

@@ -1,0 +1,69 @@
+"""Writes a run folder."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+import numpy as np
+import pydantic_core
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from loopwright.errors import LoopwrightError
+from loopwright.files import write_atomically
+from loopwright.project.project import Project
+from loopwright.project.project_file import save_project
+from loopwright.project.run_folder import RunFolder, RunInfo, Status
+
+
+def check_unused(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise LoopwrightError(f"{path} already exists. Choose another folder, or resume the run that is in it.")
+
+
+class RunWriter(ExitStack):
+    """Holds the run's lock until it is closed."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.folder = RunFolder(path)
+        try:
+            # The wait outlasts a reader's glance at the lock.
+            self.enter_context(self.folder.lock().acquire(timeout=1))
+        except filelock.Timeout:
+            raise LoopwrightError(f"Another process is training the run in {path}.") from None
+        self._log = self.enter_context(self.folder.log_file.open("a+b", buffering=0))
+
+    @classmethod
+    def create(cls, path: Path, project: Project, info: RunInfo) -> Self:
+        check_unused(path)
+        path.mkdir(parents=True, exist_ok=True)
+        (path / "checkpoints").mkdir()  # fails if another process took the folder in the same moment
+        (path / "samples").mkdir()
+        writer = cls(path)
+        save_project(project, writer.folder.project_file)
+        writer.write_info(info)
+        return writer
+
+    def rewind(self, step: int) -> None:
+        """Go on from a checkpoint. Readers drop whatever the log holds of later steps."""
+        self._log.seek(0)
+        self._log.truncate(self._log.read().rfind(b"\n") + 1)  # a crash may have left half a line
+        self.log(step, {"event": "resume"})
+        self.set_status(Status.RUNNING)
+
+    def log(self, step: int, values: Mapping[str, Any]) -> None:
+        self._log.write(pydantic_core.to_json({"step": step, **values}, inf_nan_mode="null") + b"\n")
+
+    def write_info(self, info: RunInfo) -> None:
+        write_atomically(self.folder.info_file, info.model_dump_json(indent=2).encode())
+
+    def set_status(self, status: Status, message: str = "") -> None:
+        self.write_info(self.folder.read_info().changed(status=status, message=message))
+
+    def write_arrays(self, path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        write_atomically(path, safetensors.numpy.save(packed))

@@ -1,0 +1,63 @@
+"""Writes samples as files that other programs open."""
+
+import io
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from loopwright.errors import LoopwrightError
+from loopwright.files import write_atomically
+from loopwright.project.run import Arrays
+
+GAP = 2
+SCATTER_SIDE = 600
+
+
+def check_suffix(path: Path, arrays: Arrays) -> None:
+    allowed = (".png", ".npy", ".csv") if "points" in arrays else (".png", ".npy")
+    if path.suffix.lower() not in allowed:
+        raise LoopwrightError(f"Cannot write {path}: these samples go in a {' or '.join(allowed)} file.")
+
+
+def write_samples(arrays: Arrays, path: Path) -> None:
+    check_suffix(path, arrays)
+    samples, content = arrays["points" if "points" in arrays else "images"], io.BytesIO()
+    match path.suffix.lower():
+        case ".npy":
+            np.save(content, samples)
+        case ".csv":
+            np.savetxt(content, samples, "%.7g", ",", header="x,y", comments="")
+        case _:
+            (_scatter(samples) if "points" in arrays else _sheet(samples)).save(content, "PNG")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, content.getvalue())
+
+
+def as_rgb(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """(channels, height, width) to (height, width, 3)."""
+    return np.ascontiguousarray(np.broadcast_to(image.transpose(1, 2, 0), (*image.shape[1:], 3)))
+
+
+def _sheet(images: NDArray[np.uint8]) -> Image.Image:
+    columns = math.ceil(math.sqrt(len(images)))
+    height, width = (side + GAP for side in images.shape[2:])
+    sheet = Image.new("RGB", (columns * width + GAP, math.ceil(len(images) / columns) * height + GAP), "gray")
+    for index, image in enumerate(images):
+        row, column = divmod(index, columns)
+        sheet.paste(Image.fromarray(as_rgb(image)), (GAP + column * width, GAP + row * height))
+    return sheet
+
+
+def _scatter(points: NDArray[Any]) -> Image.Image:
+    points = points[np.isfinite(points).all(axis=1)].astype(float)
+    picture = Image.new("RGB", (SCATTER_SIDE, SCATTER_SIDE), "white")
+    if len(points):
+        centred = points - (points.min(axis=0) + points.max(axis=0)) / 2
+        pen = ImageDraw.Draw(picture)
+        for place in SCATTER_SIDE * (0.5 + centred * [0.45, -0.45] / (np.abs(centred).max() or 1)):
+            pen.circle(tuple(place), 2, fill="#0072b2")
+    return picture

@@ -1,0 +1,1 @@
+"""Responses, poles and margins of a diagram closed around a textbook plant."""

@@ -1,0 +1,1 @@
+"""The one training loop, and the worker process that runs it for the window."""
