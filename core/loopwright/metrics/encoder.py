@@ -10,9 +10,9 @@ from torch.nn import functional
 from loopwright.metrics.corruptions import CORRUPTIONS, jitter
 
 CONTENT_DIMENSIONS = 24
-RESIDUAL_WEIGHT = 2.0
+RESIDUAL_WEIGHT = 2.0  # against content of total variance 1
 FAINT_RESIDUAL = 0.04  # RMS per pixel; smaller residuals cannot be seen, so they all count alike
-DEFECT_WEIGHT = 0.25  # log-odds of a corruption, against content of total variance 1
+DEFECT_WEIGHT = 0.25  # log-odds of a corruption, against the same
 STEPS = 700
 MAX_EPOCHS = 150  # a small data set has no more to teach by then
 IMAGES_PER_CORRUPTION = 8

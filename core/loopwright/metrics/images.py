@@ -20,7 +20,7 @@ from loopwright.metrics.encoder import CONTENT_DIMENSIONS, Encoder
 from loopwright.metrics.neighbours import Features
 from loopwright.metrics.reference import MAX_BALLS, MIN_ITEMS, Reference, seeded_subset
 
-METHOD_VERSION = 4  # part of the cache key: raise it with any change to the encoder or the reference
+METHOD_VERSION = 6  # part of the cache key: raise it with any change to the encoder or the reference
 MAX_IMAGES = 10_000
 MAX_HELD_OUT = 1000
 MAX_BYTES = 2**27  # every construction reads and hashes this much at most
@@ -57,6 +57,7 @@ class ImageJudge:
         indices = seeded_subset(len(train), min(MAX_IMAGES, MAX_BYTES // train[0].nbytes))
         images = np.ascontiguousarray(train[indices])
         held_out = np.ascontiguousarray(held_out[seeded_subset(len(held_out), MAX_HELD_OUT)])
+        self._least_contrast = float(np.ptp(images, axis=(1, 2, 3)).min()) / 127.5
         digest = hashlib.sha256(repr(train.shape).encode())
         digest.update(images.data)
         digest.update(held_out.data)
@@ -70,11 +71,11 @@ class ImageJudge:
 
     def assess(self, samples: NDArray[np.float32]) -> Assessment:
         features = self.features(samples)
-        return self.reference.assess(features, features[:, :CONTENT_DIMENSIONS], _in_range(samples))
+        return self.reference.assess(features, features[:, :CONTENT_DIMENSIONS], self._in_range(samples))
 
     def flag(self, samples: NDArray[np.float32]) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
         features = self.features(samples)
-        return self.reference.flag(features, features[:, :CONTENT_DIMENSIONS], _in_range(samples))
+        return self.reference.flag(features, features[:, :CONTENT_DIMENSIONS], self._in_range(samples))
 
     def features(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
         """(samples, dimensions), always finite: values are clipped to [-1, 1], and NaN is read as grey."""
@@ -84,6 +85,12 @@ class ImageJudge:
             )
         batches = torch.from_numpy(np.require(samples, np.float32, ["C", "W"])).split(BATCH)
         return self._encode([self._shrink(batch.nan_to_num().clamp_(-1, 1)) for batch in batches])
+
+    def _in_range(self, samples: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """False for impossible values, NaN included, and for images far flatter than any real one."""
+        low, high = samples.min(axis=(1, 2, 3)), samples.max(axis=(1, 2, 3))
+        possible = (low >= -RANGE_LIMIT) & (high <= RANGE_LIMIT)
+        return np.asarray(possible & (high >= low + self._least_contrast / 2))
 
     @torch.no_grad()
     def _encode(self, batches: list[torch.Tensor]) -> NDArray[np.float32]:
@@ -112,8 +119,7 @@ class ImageJudge:
         self.reference = _TorchReference.fit(
             features[:unseen], features[:, :CONTENT_DIMENSIONS], indices, COPY_RATIO
         )
-        inside = self.reference.inside_balls(self._encode(list(self._from_bytes(held_out).split(BATCH))))
-        self.floor = float(np.mean(~inside.any(axis=1)))
+        self.floor = float(self.flag(held_out.astype(np.float32) / 127.5 - 1)[0].mean())
 
     def _save(self, path: Path) -> None:
         weights = {name: tensor.numpy() for name, tensor in self._encoder.state_dict().items()}
@@ -127,10 +133,6 @@ class ImageJudge:
         self._encoder.load_state_dict(weights)
         self.floor = float(arrays.pop("floor")[0])
         self.reference = _TorchReference(**arrays)
-
-
-def _in_range(samples: NDArray[np.float32]) -> NDArray[np.bool_]:
-    return np.asarray(np.abs(samples).max(axis=(1, 2, 3)) <= RANGE_LIMIT)  # false for NaN too
 
 
 def _check_data(train: NDArray[np.uint8], held_out: NDArray[np.uint8]) -> None:
