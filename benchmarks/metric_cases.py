@@ -20,7 +20,8 @@ from metrics.image_cases import as_samples, harmless, spoilt, unseen
 
 LATENT = 32
 GAN_STEPS = (50, 200, 500, 1000, 2000)
-TRUNCATIONS = (0.3, 0.5, 0.7, 1.0, 1.25, 1.5)
+SCALES = (0.3, 0.5, 0.7, 0.85, 1.0, 1.25, 1.5)
+ANCHORS = 8
 FIGURES = ("hallucination", "creativity", "coverage", "frechet_distance", "near_copies")
 
 
@@ -96,18 +97,23 @@ def measure_gan(judge, train):
         rows[step] = figures(judge, generator(latents).detach().numpy())
     print_table(["step", *FIGURES], rows)
 
-    rows = {}
-    with torch.no_grad():
-        hidden = generator[:-3](latents)  # the last hidden layer, before its ReLU
-        for scale in TRUNCATIONS:
-            scaled, pulled = (
-                generator(scale * latents),
-                generator[-3:](hidden.mean(dim=0).lerp(hidden, scale)),
-            )
-            rows[scale] = [
-                x for batch in (scaled, pulled) for x in figures(judge, batch.numpy(), FIGURES[:2])
-            ]
-    print_table(["scale", "latent: H", "latent: C", "hidden layer: H", "hidden layer: C"], rows)
+    def hallucination_and_creativity(latents):
+        return figures(judge, generator(latents).detach().numpy(), FIGURES[:2])
+
+    print_table(
+        ["scale", *FIGURES[:2]], {scale: hallucination_and_creativity(scale * latents) for scale in SCALES}
+    )
+
+    candidates, probes = torch.randn(200, LATENT), torch.randn(24, LATENT)
+    risks = [judge.flag(generator(towards(c, probes, 0.5)).detach().numpy())[0].mean() for c in candidates]
+    anchors = candidates[np.argsort(risks)[:ANCHORS]][torch.arange(len(latents)) % ANCHORS]
+    rows = {psi: hallucination_and_creativity(towards(anchors, latents, psi)) for psi in SCALES if psi <= 1}
+    print_table(["ψ, towards anchors", *FIGURES[:2]], rows)
+
+
+def towards(anchors, latents, psi):
+    """Truncation that keeps the latent's length, on which a ReLU generator's contrast depends."""
+    return psi * latents + (1 - psi**2) ** 0.5 * anchors
 
 
 def main():
