@@ -74,8 +74,7 @@ def train_gan(real):
         *(nn.Conv2d(32, 64, 3, 2, 1), nn.LeakyReLU(0.2), nn.Flatten(), nn.Linear(1024, 1)),
     ).to(memory_format=torch.channels_last)
     generator_adam, critic_adam = (
-        torch.optim.Adam(player.parameters(), 1e-3, (0.5, 0.999), fused=True)
-        for player in (generator, critic)
+        torch.optim.Adam(player.parameters(), 1e-3, (0.5, 0.999), fused=True) for player in (generator, critic)
     )
     for step in range(1, GAN_STEPS[-1] + 1):
         fake, batch = generator.train()(torch.randn(64, LATENT)), real[torch.randint(len(real), (64,))]
@@ -100,9 +99,7 @@ def measure_gan(judge, train):
     def hallucination_and_creativity(latents):
         return figures(judge, generator(latents).detach().numpy(), FIGURES[:2])
 
-    print_table(
-        ["scale", *FIGURES[:2]], {scale: hallucination_and_creativity(scale * latents) for scale in SCALES}
-    )
+    print_table(["scale", *FIGURES[:2]], {scale: hallucination_and_creativity(scale * latents) for scale in SCALES})
 
     candidates, probes = torch.randn(200, LATENT), torch.randn(24, LATENT)
     risks = [judge.flag(generator(towards(c, probes, 0.5)).detach().numpy())[0].mean() for c in candidates]

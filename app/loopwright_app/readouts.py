@@ -48,9 +48,42 @@ def margin_readouts(analysis: Analysis) -> list[Readout]:
             quantity(analysis.margins.phase_degrees, "°"),
             "The extra lag that would make the loop unstable.",
         ),
-        Readout("Poles in s", ", ".join(shown[:12]) + " …" * (len(shown) > 12) or ABSENT, "ln(z)/0.01, slowest first."),
+        Readout(
+            "Poles in s",
+            ", ".join(shown[:12]) + " …" * (len(shown) > 12) or ABSENT,
+            "ln(z)/0.01, slowest first.",
+        ),
     ]
 
 
 def share(value: float | None) -> str:
     return ABSENT if value is None else f"{value:.1%}"
+
+
+class Measure(NamedTuple):
+    label: str
+    form: str
+    method: str
+
+    def readout(self, value: float | None) -> Readout:
+        return Readout(self.label, ABSENT if value is None else format(value, self.form), self.method)
+
+
+MEASURES = {
+    "hallucination": Measure(
+        "Hallucination",
+        ".1%",
+        "The share of samples off the data's support: beyond 4σ of every mode of a mixture, or else outside every "
+        "real item's nearest-neighbour ball. Real held-out data scores a little too, which is the floor.",
+    ),
+    "creativity": Measure(
+        "Creativity",
+        ".3f",
+        "The entropy of the samples over the data's modes or clusters, from 0 (one) to 1 (all).",
+    ),
+    "coverage": Measure("Coverage", ".1%", "The share of real items that have a sample among their near neighbours."),
+    "frechet_distance": Measure(
+        "Fréchet distance", ".3g", "Between Gaussians fitted to real and sampled features. It is not FID."
+    ),
+    "near_copies": Measure("Near-copies", ".1%", "The share of samples that all but repeat a training item."),
+}

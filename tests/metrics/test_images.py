@@ -58,9 +58,7 @@ def test_changes_too_faint_to_see_stay_at_the_floor(trial):
 
 
 # Many photo patches are plain sky, which blur or a blend leaves as it was.
-@pytest.mark.parametrize(
-    ("data", "least"), [("digits", 0.9), ("colour_shapes", 0.6), ("photo_patches", 0.35)]
-)
+@pytest.mark.parametrize(("data", "least"), [("digits", 0.9), ("colour_shapes", 0.6), ("photo_patches", 0.35)])
 def test_blends_blur_black_and_noise_are_hallucinated(request, data, least):
     trial = request.getfixturevalue(data)
     shares = trial.hallucination(spoilt(trial.real))

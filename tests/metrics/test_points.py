@@ -91,9 +91,7 @@ def test_flag_is_the_per_sample_part_of_assess(judge):
 
 def test_precision_and_coverage_agree_with_prdc(plain):
     samples = ring(500, 4, sigma=2 * SIGMA)
-    expected = compute_prdc(
-        plain.reference.centres + TRAIN.mean(axis=0, dtype=float), samples, BALL_NEIGHBOURS
-    )
+    expected = compute_prdc(plain.reference.centres + TRAIN.mean(axis=0, dtype=float), samples, BALL_NEIGHBOURS)
     result = plain.assess(samples)
     assert 1 - result.hallucination == pytest.approx(expected["precision"], abs=1e-3)
     assert result.coverage == pytest.approx(expected["coverage"], abs=1e-3)

@@ -19,7 +19,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("open")(projects.open_window)
-for command in (projects.examples, projects.simulate, train.train, sample.sample, doctor.download, doctor.doctor):
+for command in (
+    projects.examples,
+    projects.simulate,
+    train.train,
+    sample.sample,
+    doctor.download,
+    doctor.doctor,
+):
     app.command()(command)
 
 

@@ -20,7 +20,8 @@ BAD_INPUT, DIVERGED = 2, 3
 
 ProjectArgument = Annotated[str, typer.Argument(metavar="PROJECT", help="A .loop file, or example:NAME.")]
 SetOption = Annotated[
-    list[str] | None, typer.Option("--set", metavar="BLOCK.PARAM=VALUE", help="Change a parameter. May be repeated.")
+    list[str] | None,
+    typer.Option("--set", metavar="BLOCK.PARAM=VALUE", help="Change a parameter. May be repeated."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]

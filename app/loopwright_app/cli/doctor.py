@@ -12,7 +12,16 @@ from loopwright.errors import LoopwrightError
 from loopwright_app import system
 from loopwright_app.cli.common import JsonOption, print_json, print_rows, progress_display
 
-_PACKAGES = ("loopwright", "torch", "torchvision", "numpy", "numba", "control", "scikit-fuzzy", "PySide6-Essentials")
+_PACKAGES = (
+    "loopwright",
+    "torch",
+    "torchvision",
+    "numpy",
+    "numba",
+    "control",
+    "scikit-fuzzy",
+    "PySide6-Essentials",
+)
 
 
 def download(

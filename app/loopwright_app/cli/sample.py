@@ -18,7 +18,8 @@ def sample(
     alpha: Annotated[float | None, typer.Option(help="0 is safest, 1 most varied. The project's if left out.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .png, .npy or, for points, .csv file.")] = None,
     count: Annotated[
-        int | None, typer.Option(min=1, max=100_000, help="Draw this many from the checkpoint, not the stored few.")
+        int | None,
+        typer.Option(min=1, max=100_000, help="Draw this many from the checkpoint, not the stored few."),
     ] = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,

@@ -57,7 +57,10 @@ def train(
             else:
                 training = Training.start(loaded, path, device, progress)
             trainer = training.trainer
-            print(f"Training on {trainer.device}. {'; '.join(d.description for d in trainer.data)}", file=sys.stderr)
+            print(
+                f"Training on {trainer.device}. {'; '.join(d.description for d in trainer.data)}",
+                file=sys.stderr,
+            )
             first_step, began = trainer.step, time.perf_counter()
             training.run(_stop_on_interrupt())
         except RuntimeError as error:  # how torch reports a lack of memory, or a broken device

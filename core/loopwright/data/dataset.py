@@ -39,7 +39,9 @@ def hold_out(name: str, items: NDArray[Any], labels: Labels | None = None) -> Da
     order = np.random.default_rng(0).permutation(len(items))
     held, kept = np.split(order, [min(len(items) // 10, 10_000)])
     split_labels = (None, None) if labels is None else (labels[kept], labels[held])
-    return Dataset(f"{name}: {len(kept):,} to train on, {len(held):,} held out", items[kept], items[held], *split_labels)
+    return Dataset(
+        f"{name}: {len(kept):,} to train on, {len(held):,} held out", items[kept], items[held], *split_labels
+    )
 
 
 class DataBlock(Block):

@@ -29,7 +29,14 @@ def _locate(position: float, side: int) -> tuple[int, float]:
 
 @njit(inline="always")
 def _execute(
-    code: Rows, coefficients: Reals, tables: Reals, registers: Reals, start: int, stop: int, width: int, whole: bool
+    code: Rows,
+    coefficients: Reals,
+    tables: Reals,
+    registers: Reals,
+    start: int,
+    stop: int,
+    width: int,
+    whole: bool,
 ) -> None:
     """`whole` says that the registers hold all of a signal. Otherwise ENERGY has been measured into p."""
     for row in range(np.uint64(start), np.uint64(stop)):

@@ -116,9 +116,7 @@ class ImageJudge:
         unseen = min(MAX_BALLS, len(real) // 2)
         self._encoder.fit(real[unseen:], progress)
         features = self._encode(list(real.split(BATCH)))
-        self.reference = _TorchReference.fit(
-            features[:unseen], features[:, :CONTENT_DIMENSIONS], indices, COPY_RATIO
-        )
+        self.reference = _TorchReference.fit(features[:unseen], features[:, :CONTENT_DIMENSIONS], indices, COPY_RATIO)
         self.floor = float(self.flag(held_out.astype(np.float32) / 127.5 - 1)[0].mean())
 
     def _save(self, path: Path) -> None:

@@ -21,9 +21,7 @@ def within_radii(queries: Features, items: Features, radii: Features, matmul: Ma
     return scores > _squared_norms(queries)[:, None] / 2
 
 
-def nearest_items(
-    queries: Features, items: Features, count: int, matmul: Matmul = np.matmul
-) -> NDArray[np.int64]:
+def nearest_items(queries: Features, items: Features, count: int, matmul: Matmul = np.matmul) -> NDArray[np.int64]:
     """(queries, count): indices into `items`, nearest first."""
     if items.shape[1] <= TREE_DIMENSIONS:
         return np.asarray(KDTree(items).query(queries, k=range(1, count + 1))[1], np.int64)

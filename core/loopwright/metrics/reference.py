@@ -43,9 +43,7 @@ class Reference:
         return left @ right
 
     @classmethod
-    def fit(
-        cls, features: Features, content: Features, indices: NDArray[np.int64], copy_ratio: float
-    ) -> Self:
+    def fit(cls, features: Features, content: Features, indices: NDArray[np.int64], copy_ratio: float) -> Self:
         """A copy lies within `copy_ratio` of the way from a training item to its nearest different one."""
         centres = _without_outliers(features)
         distinct, original = np.unique(content, axis=0, return_inverse=True)
@@ -118,9 +116,7 @@ def _without_outliers(features: Features) -> Features:
     """Drop repeats, whose balls would have no size, and the loneliest items, whose balls hold anything."""
     features = np.unique(features, axis=0)
     if len(features) <= BALL_NEIGHBOURS:
-        raise LoopwrightError(
-            "The training data is too uniform to judge samples by: nearly all of it repeats."
-        )
+        raise LoopwrightError("The training data is too uniform to judge samples by: nearly all of it repeats.")
     loneliest_last = np.argsort(neighbour_distances(features, BALL_NEIGHBOURS), kind="stable")
     return features[loneliest_last[: len(features) - int(OUTLIER_SHARE * len(features))]]
 

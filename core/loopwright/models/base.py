@@ -25,7 +25,9 @@ class ModelBlock(Simulated):
     data_ports: ClassVar[tuple[str, ...]] = ("data",)
 
     def inputs(self) -> tuple[Port, ...]:
-        return *(Port(name, PortType.DATA) for name in self.data_ports), *super().inputs()
+        # Between the updates, so that one loop can run above the block and one below without crossing a wire.
+        *first, last = super().inputs()
+        return *first, *(Port(name, PortType.DATA) for name in self.data_ports), last
 
     def build(self, *data: Dataset) -> "Model":
         """The networks for this data, one set for each data port. Imports torch."""

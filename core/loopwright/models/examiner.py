@@ -22,7 +22,9 @@ Sampler = Callable[..., Tensor]
 
 def judge_for(data: Dataset, progress: Progress) -> Judge:
     if data.is_images:
-        return ImageJudge(data.train, data.held_out, lambda share: progress("Learning what real data looks like", share))
+        return ImageJudge(
+            data.train, data.held_out, lambda share: progress("Learning what real data looks like", share)
+        )
     return PointJudge(data.train, data.held_out, data.modes, data.sigma)
 
 
@@ -48,10 +50,12 @@ class SampleExaminer:
     def _stored(self, samples: NDArray[np.float32]) -> Arrays:
         return {"images": to_pixels(samples)} if self._data.is_images else {"points": samples}
 
-    def _marked(self, samples: NDArray[np.float32], hallucinated: NDArray[np.bool_], nearest: NDArray[np.int64]) -> Arrays:
+    def _marked(
+        self, samples: NDArray[np.float32], hallucinated: NDArray[np.bool_], nearest: NDArray[np.int64]
+    ) -> Arrays:
         shown = slice(self._shown)
-        marks: Arrays = {"hallucinated": hallucinated[shown]}
-        return self._stored(samples[shown]) | marks | ({"nearest": nearest[shown]} if self._data.is_images else {})
+        marks: Arrays = {"nearest": nearest[shown]} if self._data.is_images else {"real": self._data.train[shown]}
+        return self._stored(samples[shown]) | {"hallucinated": hallucinated[shown]} | marks
 
     def draw(self, count: int, setting: Figures) -> Arrays:
         return self._stored(self._samples(count, **setting))

@@ -74,7 +74,13 @@ class SGD(BlockOptimizer):
     block_type = sgd.Sgdm
 
     def __init__(
-        self, params: ParamsT, lr: float, momentum: float = 0, *, nesterov: bool = False, weight_decay: float = 0
+        self,
+        params: ParamsT,
+        lr: float,
+        momentum: float = 0,
+        *,
+        nesterov: bool = False,
+        weight_decay: float = 0,
     ) -> None:
         super().__init__(params, lr=lr, momentum=momentum, nesterov=nesterov, weight_decay=weight_decay)
 

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, Self
+from pathlib import PureWindowsPath
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator
 
 from loopwright.diagram.block import Block
 from loopwright.diagram.blocks.nesting import SubDiagram
@@ -18,6 +19,12 @@ FORMAT: Literal[1] = 1
 
 def _interval(default: int, meaning: str) -> Any:
     return parameter(default, meaning, ge=1, slider=(10, 10_000), log=True, unit="steps")
+
+
+def _check_runs_folder(name: str) -> str:
+    if not name.endswith(".runs") or PureWindowsPath(name).name != name or not name.isprintable():
+        raise ValueError(f"{shorten(name)} should be the bare name of a folder, ending in .runs.")
+    return name
 
 
 class TrainingSettings(Settings):
@@ -38,8 +45,15 @@ class Project(Settings):
     diagram: Diagram = Diagram()
     simulation: SimulationSettings = SimulationSettings()
     training: TrainingSettings = TrainingSettings()
-    alpha: float = Field(0.5, ge=0, le=1)
-    runs: str | None = Field(None, pattern=r"^[^/\\:\x00]+\.runs$")
+    alpha: float = parameter(
+        0.5,
+        "Picks the checkpoint and sampler setting with the least J = (1 − α)·hallucination − α·creativity.",
+        ge=0,
+        le=1,
+        slider=(0, 1),
+        label="α",
+    )
+    runs: Annotated[str, AfterValidator(_check_runs_folder)] | None = None
     """The folder beside the file that holds its runs."""
     hidden_runs: tuple[str, ...] = ()
 
@@ -48,11 +62,13 @@ class Project(Settings):
         yield from ((name, getattr(self, name)) for name in RESERVED_NAMES)
         yield from _blocks_within(self.diagram)
 
-    def values(self) -> dict[str, Any]:
+    def values(self, *, paths: bool | None = None) -> dict[str, Any]:
+        """Every parameter by its full name, or only those that are, or are not, paths."""
         return {
             f"{name}.{field.name}": getattr(section, field.name)
             for name, section in self.sections()
             for field in describe(type(section))
+            if paths in (None, bool(field.path))
         }
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
@@ -72,14 +88,7 @@ class Project(Settings):
         return project
 
     def with_paths(self, convert: Callable[[str], str]) -> Self:
-        return self.with_values(
-            {
-                f"{name}.{field.name}": convert(getattr(section, field.name))
-                for name, section in self.sections()
-                for field in describe(type(section))
-                if field.path and getattr(section, field.name)
-            }
-        )
+        return self.with_values({key: convert(path) for key, path in self.values(paths=True).items() if path})
 
 
 def _blocks_within(diagram: Diagram, prefix: str = "") -> Iterator[tuple[str, Block]]:

@@ -32,32 +32,22 @@ def open_project(source: str | Path) -> Project:
     path = Path(source)
     stored = read_versioned(path, "project")
     try:
-        return from_stored(stored, path.parent)
+        return anchored(Project.checked(stored), path.parent)
     except LoopwrightError as error:
         raise LoopwrightError(f"{path}: {error}") from None
 
 
 def save_project(project: Project, path: Path) -> None:
-    text = json.dumps(to_stored(project, path.parent), indent=2, ensure_ascii=False)
-    write_atomically(path, f"{text}\n".encode())
+    folder = path.parent.resolve()
+
+    def relative(target: str) -> str:
+        return Path(os.path.relpath(target, folder) if Path(target).drive == folder.drive else target).as_posix()
+
+    write_atomically(path, f"{project.with_paths(relative).model_dump_json(indent=2)}\n".encode())
 
 
 def runs_folder(project: Project, path: Path) -> Path:
     return path.with_name(project.runs or f"{path.stem}.runs")
-
-
-def to_stored(project: Project, folder: Path) -> dict[str, Any]:
-    """The project as JSON values, with its paths relative to `folder`."""
-
-    def relative(path: str) -> str:
-        same_drive = Path(path).resolve().drive == folder.resolve().drive
-        return Path(os.path.relpath(Path(path).resolve(), folder.resolve()) if same_drive else path).as_posix()
-
-    return project.with_paths(relative).model_dump(mode="json")
-
-
-def from_stored(stored: Any, folder: Path) -> Project:
-    return anchored(Project.checked(stored), folder)
 
 
 def anchored(project: Project, folder: Path) -> Project:

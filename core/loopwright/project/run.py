@@ -80,7 +80,13 @@ class Run:
                 self.sample_steps.append(step)
             case "choices":
                 self.choices = [choice for choice in self.choices if choice.step != step] + [
-                    Choice(step, index, dict(one["setting"]), float(one["hallucination"]), float(one["creativity"]))
+                    Choice(
+                        step,
+                        index,
+                        dict(one["setting"]),
+                        float(one["hallucination"]),
+                        float(one["creativity"]),
+                    )
                     for index, one in enumerate(record["choices"])
                 ]
             case "set":
@@ -104,9 +110,10 @@ class Run:
         steps, values = self._series[name]
         return np.array(steps), np.array(values)
 
-    def latest(self, name: str) -> float | None:
-        values = self._series[name][1]
-        return values[-1] if values else None
+    def latest(self, name: str, by_step: float = math.inf) -> float | None:
+        steps, values = self._series[name]
+        count = bisect_right(steps, by_step)
+        return values[count - 1] if count else None
 
     def samples(self, step: int) -> Arrays:
         return read_arrays(self.folder.samples_file(step))

@@ -1,6 +1,8 @@
 """The layout of a run folder. The window, the command line and the worker all go through this."""
 
 import re
+import shutil
+import uuid
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -14,7 +16,7 @@ from numpy.typing import NDArray
 from loopwright.diagram.parameters import Settings
 from loopwright.errors import LoopwrightError
 from loopwright.project.project import FORMAT
-from loopwright.project.project_file import read_versioned
+from loopwright.project.project_file import open_project, read_versioned, save_project
 
 
 class Status(StrEnum):
@@ -107,11 +109,25 @@ def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
 
 def list_runs(folder: Path) -> list[Path]:
     """The run folders in a project's folder of runs, oldest first."""
-    return sorted((file.parent for file in folder.glob("*/run.json")), key=lambda run: (_number(run), run.name))
+    return sorted((file.parent for file in folder.glob("[!.]*/run.json")), key=lambda run: (_number(run), run.name))
 
 
 def next_run_path(folder: Path) -> Path:
     return folder / f"{max(map(_number, folder.glob('*')), default=0) + 1:03d}"
+
+
+def relocate_run(run: RunFolder, target: Path, *, keep_original: bool) -> RunFolder:
+    """Copy or move a run that nobody is writing. It appears at `target` whole, with its data still linked."""
+    draft = RunFolder(target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp"))
+    try:
+        shutil.copytree(run.path, draft.path)
+        save_project(open_project(run.project_file), draft.project_file)
+        draft.path.rename(target)
+    finally:
+        shutil.rmtree(draft.path, ignore_errors=True)
+    if not keep_original:
+        shutil.rmtree(run.path)
+    return RunFolder(target)
 
 
 def _number(path: Path) -> int:

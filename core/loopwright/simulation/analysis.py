@@ -108,7 +108,14 @@ def analyse(diagram: Diagram, settings: SimulationSettings | None = None) -> Ana
     if loop.error_row is not None:
         found = margins(linearise(program, point, loop.error_row, loop.error_row))
     return Analysis(
-        stability, figures, poles, found, _ringing_steps(poles), not linear, loop.error_row is not None, loop.seconds
+        stability,
+        figures,
+        poles,
+        found,
+        _ringing_steps(poles),
+        not linear,
+        loop.error_row is not None,
+        loop.seconds,
     )
 
 

@@ -89,9 +89,7 @@ class OnePlayerPlant(TextbookPlant):
 class GamePlant(TextbookPlant):
     players = ("generator", "discriminator")
 
-    pole: float = parameter(
-        2.0, "Each network is P = 1/(s + pole).", ge=0, le=300, slider=(0, 10), unit="rad/s"
-    )
+    pole: float = parameter(2.0, "Each network is P = 1/(s + pole).", ge=0, le=300, slider=(0, 10), unit="rad/s")
 
     def network(self) -> TransferFunction:
         return TransferFunction(numerator=(1.0,), denominator=(1.0, self.pole))

@@ -79,7 +79,11 @@ def linearise(program: Program, at: Response, output_row: int, input_row: int | 
         reaching |= more
     states = np.flatnonzero(reaching)
     return LinearSystem(
-        transition[np.ix_(states, states)], transition[states, count], output[states], float(output[count]), states
+        transition[np.ix_(states, states)],
+        transition[states, count],
+        output[states],
+        float(output[count]),
+        states,
     )
 
 

@@ -1,4 +1,4 @@
-"""A checkpoint holds the weights, the controllers' memory, and the project as it stood at that step."""
+"""A checkpoint holds the weights, the controllers' memory, and every parameter as it stood at that step."""
 
 import dataclasses
 import json
@@ -10,7 +10,7 @@ import torch
 
 from loopwright.errors import LoopwrightError
 from loopwright.files import write_atomically
-from loopwright.project.project_file import from_stored, to_stored
+from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
 from loopwright.training.divergence import Diverged, DivergenceWatch
 from loopwright.training.trainer import Trainer
@@ -25,7 +25,7 @@ def save_checkpoint(trainer: Trainer, folder: RunFolder) -> None:
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise Diverged(f"Diverged at step {trainer.step}: the weights or their optimizer's state are not finite.")
     state = {
-        "project": to_stored(trainer.project, folder.path),
+        "values": trainer.project.values(paths=False),  # paths stay in the one file that a move rewrites
         "step": trainer.step,
         "seconds": trainer.seconds,
         "divergence": dataclasses.asdict(trainer.watch),
@@ -41,10 +41,10 @@ def load_checkpoint(folder: RunFolder, step: int, device: torch.device) -> Train
         with safetensors.safe_open(path, "pt") as file:
             state = json.loads(file.metadata()["loopwright"])
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        project, watch = state["project"], DivergenceWatch(**state["divergence"])
+        values, watch = dict(state["values"]), DivergenceWatch(**state["divergence"])
     except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise LoopwrightError(f"Cannot read the checkpoint {path}: {error}") from None
-    trainer = Trainer(from_stored(project, folder.path), device)
+    trainer = Trainer(open_project(folder.project_file).with_values(values), device)
     trainer.step, trainer.seconds, trainer.watch = step, state["seconds"], watch
     _restore(trainer, tensors, path)
     return trainer

@@ -88,7 +88,9 @@ class Training:
                 return Status.STOPPED
             began = time.perf_counter()
             values = trainer.advance()
-            self.writer.log(trainer.step, {"seconds": round(trainer.seconds + time.perf_counter() - began, 4), **values})
+            self.writer.log(
+                trainer.step, {"seconds": round(trainer.seconds + time.perf_counter() - began, 4), **values}
+            )
             if trainer.step == settings.steps:
                 trainer.watch.check_end(trainer.step)
             if trainer.step % settings.checkpoint_every == 0 or trainer.step == settings.steps:
@@ -135,7 +137,9 @@ class Training:
         if self._examiner:
             with self._examining():
                 surveyed = self._examiner.survey()
-            arrays = {f"{index}/{name}": array for index, (*_, shown) in enumerate(surveyed) for name, array in shown.items()}
+            arrays = {
+                f"{index}/{name}": array for index, (*_, shown) in enumerate(surveyed) for name, array in shown.items()
+            }
             self.writer.write_arrays(self.writer.folder.choices_file(step), arrays)
             choices = [{"setting": setting, **figures} for setting, figures, _ in surveyed]
             self.writer.log(step, {"event": "choices", "choices": choices})

@@ -10,9 +10,7 @@ HELD_OUT = 10_000
 
 
 class Mixture(DataBlock):
-    sigma: float = parameter(
-        0.05, "The spread of each mode.", ge=1e-4, le=10, slider=(0.005, 0.5), log=True, label="σ"
-    )
+    sigma: float = parameter(0.05, "The spread of each mode.", ge=1e-4, le=10, slider=(0.005, 0.5), log=True, label="σ")
     points: int = parameter(
         50_000, "How many points to train on.", ge=100, le=10_000_000, slider=(100, 1_000_000), log=True
     )

@@ -30,9 +30,7 @@ class Sum(Primitive):
     title = "Sum"
     category = Category.CONTROLLER
 
-    weights: Numbers = parameter(
-        (1.0, 1.0), "One weight for each input: 1, -1 subtracts.", min_length=1, max_length=16
-    )
+    weights: Numbers = parameter((1.0, 1.0), "One weight for each input: 1, -1 subtracts.", min_length=1, max_length=16)
 
     def inputs(self) -> tuple[Port, ...]:
         return tuple(Port(f"in{index + 1}") for index in range(len(self.weights)))

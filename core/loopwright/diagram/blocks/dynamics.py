@@ -108,7 +108,12 @@ class RateSchedule(Primitive):
     )
     warmup: int = parameter(0, "The factor rises to 1 over this time.", ge=0, slider=(0, 2000), unit="steps")
     length: int = parameter(
-        3000, "The fall takes this long, after the warm-up.", ge=1, slider=(10, 100_000), log=True, unit="steps"
+        3000,
+        "The fall takes this long, after the warm-up.",
+        ge=1,
+        slider=(10, 100_000),
+        log=True,
+        unit="steps",
     )
     final: float = parameter(0.1, "The factor after the fall.", ge=0, le=1, slider=(0, 1))
 

@@ -55,9 +55,7 @@ class TransferFunction(Primitive):
     category = Category.CONTROLLER
 
     variable: Literal["s", "z"] = parameter("s", "Continuous time (s) or steps (z).")
-    numerator: Numbers = parameter(
-        (1.0,), "Coefficients, highest power first.", min_length=1, max_length=MAX_ORDER + 1
-    )
+    numerator: Numbers = parameter((1.0,), "Coefficients, highest power first.", min_length=1, max_length=MAX_ORDER + 1)
     denominator: Numbers = parameter(
         (1.0, 1.0), "Coefficients, highest power first.", min_length=1, max_length=MAX_ORDER + 1
     )
@@ -71,7 +69,10 @@ class TransferFunction(Primitive):
 
     def _polynomials(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
         """Numerator and denominator at equal length, without leading zeros in the denominator."""
-        numerator, denominator = _without_leading_zeros(self.numerator), _without_leading_zeros(self.denominator)
+        numerator, denominator = (
+            _without_leading_zeros(self.numerator),
+            _without_leading_zeros(self.denominator),
+        )
         if not denominator:
             raise ValueError("the denominator cannot be zero.")
         if len(numerator) > len(denominator):

@@ -25,7 +25,10 @@ class Adversarial(ModelBlock):
     r1: float = parameter(0.0, "γ in γ/2·‖∇D‖² on real data. It damps the game.", ge=0, slider=(0, 10), label="R1")
     r2: float = parameter(0.0, "γ in γ/2·‖∇D‖² on generated data.", ge=0, slider=(0, 10), label="R2")
     damping: float = parameter(
-        0.0, "λ in λ/2·D² on real and on generated data: closed-loop damping (Xu et al. 2020).", ge=0, slider=(0, 1)
+        0.0,
+        "λ in λ/2·D² on real and on generated data: closed-loop damping (Xu et al. 2020).",
+        ge=0,
+        slider=(0, 1),
     )
 
     def textbook(self) -> TextbookPlant:

@@ -11,10 +11,11 @@ from loopwright.models.batches import Batches
 from loopwright.models.examiner import SampleExaminer
 from loopwright.models.gan import game
 from loopwright.models.gan.block import Gan
-from loopwright.models.model import Examiner, Model
+from loopwright.models.gan.truncation import POOL, cluster_latents
+from loopwright.models.model import Examiner, Figures, Model
 from loopwright.progress import Progress
 
-TRUNCATIONS = (0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2)
+TRUNCATIONS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.2)
 SLOPE = 0.2
 
 
@@ -51,6 +52,7 @@ class GanModel(Model):
         super().__init__()
         self.block, self.data, self.batches = block, data, Batches(data, block.batch)
         self.simultaneous = block.steps == "simultaneous"
+        self._centres: Tensor | None = None  # kept between the settings of one survey
         size = math.prod(data.shape)
         self.generator: nn.Module
         self.discriminator: nn.Module
@@ -78,10 +80,21 @@ class GanModel(Model):
         loss = game.generator_loss if player == "generator" else game.discriminator_loss
         return loss(self.block, self.discriminator, batch, fake)
 
+    def after_step(self, step: int) -> Figures:
+        self._centres = None
+        return {}
+
     def sample(self, count: int, truncation: float = 1.0) -> Tensor:
-        """Truncation pulls the latent toward its mean, where the generator is safest and least varied."""
-        noise = truncation * self.fixed_noise(count, self.latent)
-        return torch.cat([self.generator(part) for part in noise.split(250)])
+        """Truncation below 1 pulls each latent to where the generator is safest and least varied."""
+        latents = self.fixed_noise(max(count, POOL), self.latent)
+        if truncation != 1:
+            if self._centres is None or len(self._centres) != len(latents):
+                self._centres = cluster_latents(latents, self._generate(latents))
+            latents = self._centres.lerp(latents, truncation)
+        return self._generate(latents[:count])
+
+    def _generate(self, latents: Tensor) -> Tensor:
+        return torch.cat([self.generator(part) for part in latents.split(250)])
 
     def examiner(self, progress: Progress) -> Examiner:
         return SampleExaminer(self.data, self.sample, [{"truncation": scale} for scale in TRUNCATIONS], progress)

@@ -24,9 +24,7 @@ class Optimizer(Composite):
     category = Category.OPTIMIZER
     decouples_decay: ClassVar[bool] = False
 
-    lr: float = parameter(
-        2e-4, "The gain of the whole loop.", ge=0, slider=(1e-6, 1), log=True, label="Learning rate"
-    )
+    lr: float = parameter(2e-4, "The gain of the whole loop.", ge=0, slider=(1e-6, 1), log=True, label="Learning rate")
     weight_decay: float = decay_parameter(0.0)
 
     def control(self, wiring: Wiring, gradient: str) -> str:

@@ -15,7 +15,12 @@ _TABLE = "Rows are e and columns ec, each from NB to PB."
 
 class FuzzySettings(Settings):
     phi: float = parameter(
-        3.0, "The universe is [−φ, φ]; larger inputs saturate.", ge=1e-6, slider=(0.5, 6), unit="RMS", label="φ"
+        3.0,
+        "The universe is [−φ, φ]; larger inputs saturate.",
+        ge=1e-6,
+        slider=(0.5, 6),
+        unit="RMS",
+        label="φ",
     )
     span: float = parameter(0.5, "Each gain becomes K·(1 + span·ΔK). 0 gives PID.", ge=0, le=1, slider=(0, 1))
     shape: Shape = parameter("triangle", "The shape of the seven membership functions.")

@@ -18,7 +18,12 @@ class Pid(Optimizer):
     ki: float = parameter(5.0, "The gain on the sum of past gradients.", ge=0, slider=(0, 10), label="Ki")
     kd: float = parameter(10.0, "The gain on the gradient's change.", ge=0, slider=(0, 200), label="Kd")
     integral_momentum: OptionalNumber = parameter(
-        None, "μ for the I term alone; 1 makes it a true integrator.", ge=0, le=1, slider=(0, 1), label="μ of I"
+        None,
+        "μ for the I term alone; 1 makes it a true integrator.",
+        ge=0,
+        le=1,
+        slider=(0, 1),
+        label="μ of I",
     )
     derivative_momentum: OptionalNumber = parameter(
         None, "μ for the D term alone; 0 leaves it unsmoothed.", ge=0, lt=1, slider=(0, 0.99), label="μ of D"

@@ -23,7 +23,10 @@ class Rectifier(Primitive):
 
     def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal:
         return net.weighted_sum(
-            [(lambda steps: 1.0 * (self._trust(steps) == 0), inputs["plain"]), (self._trust, inputs["adaptive"])]
+            [
+                (lambda steps: 1.0 * (self._trust(steps) == 0), inputs["plain"]),
+                (self._trust, inputs["adaptive"]),
+            ]
         )
 
     def _trust(self, steps: Floats) -> Floats:

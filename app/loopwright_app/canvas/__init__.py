@@ -1,0 +1,1 @@
+"""The diagram as something to see and edit."""

@@ -1,0 +1,130 @@
+"""New, Open and Save, and the questions that keep work from being lost."""
+
+import re
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
+
+from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.files import data_folder
+from loopwright.project.project import Project
+from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, open_project, save_project
+from loopwright_app.document import Document
+from loopwright_app.runs.library import RunLibrary
+from loopwright_app.runs.session import Session, State
+
+_FILTER = "Loopwright projects (*.loop)"
+_Button = QMessageBox.StandardButton
+
+
+def preferences() -> QSettings:
+    return QSettings(str(data_folder("preferences") / "window.ini"), QSettings.Format.IniFormat)
+
+
+class Filing(QObject):
+    failed = Signal(str)
+    saved = Signal()
+
+    def __init__(self, window: QWidget, document: Document, library: RunLibrary, session: Session) -> None:
+        super().__init__(window)
+        self._window, self._document, self._library, self._session = window, document, library, session
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        return self._document.is_modified or self._library.has_unsaved_runs
+
+    def open_first(self, source: str | None) -> None:
+        """What was asked for, or else the last project, or else the default example."""
+        last = str(preferences().value("last_project", ""))
+        self.open(EXAMPLE_PREFIX + DEFAULT_EXAMPLE)
+        if wanted := source or (last if Path(last).is_file() else None):
+            self.open(wanted)
+
+    def new(self) -> None:
+        if self.may_leave():
+            self._document.open(Project(), "Untitled", None)
+
+    def ask_and_open(self) -> None:
+        chosen, _ = QFileDialog.getOpenFileName(self._window, "Open a project", str(self._folder()), _FILTER)
+        if chosen:
+            self.open(chosen)
+
+    def open(self, source: str) -> None:
+        try:
+            open_project(source)  # before anything is given up for it
+            if not self.may_leave():
+                return
+            project = open_project(source)  # again, since leaving may have saved this very file
+        except LoopwrightError as error:
+            self.failed.emit(str(error))
+            return
+        if source.startswith(EXAMPLE_PREFIX):
+            self._document.open(project, source.removeprefix(EXAMPLE_PREFIX), None)
+        else:
+            path = Path(source).absolute()
+            self._document.open(project, path.stem, path)
+            preferences().setValue("last_project", str(path))
+
+    def save(self) -> bool:
+        return self._save_to(self._document.path) if self._document.path else self.save_as()
+
+    def save_as(self) -> bool:
+        dialog = QFileDialog(self._window, "Save the project", str(self._folder()), _FILTER)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("loop")  # so that the dialog asks about the file that is really written
+        dialog.selectFile(f"{self._document.name}.loop")
+        chosen: list[str] = []
+        dialog.fileSelected.connect(chosen.append)
+        dialog.exec()
+        return bool(chosen) and self._save_to(Path(chosen[0]))
+
+    def _save_to(self, path: Path) -> bool:
+        document = self._document
+        if focused := QApplication.focusWidget():  # a value that is still being typed counts
+            focused.clearFocus()
+            focused.setFocus()
+        project = document.project
+        if path != document.path or project.runs is None:
+            project = project.changed(runs=re.sub(r"[\\:]", "-", f"{path.stem}.runs"))  # a name that Windows takes too
+        try:
+            save_project(project, path)
+            document.path, document.name, document.saved = path, path.stem, project
+            document.become(project)
+            self._library.gather()
+            if document.is_modified:  # a hidden run got another number on the way
+                save_project(document.project, path)
+                document.saved = document.project
+        except (OSError, LoopwrightError) as error:
+            self.failed.emit(f"Could not save. {describe_failure(error)}")
+            return False
+        preferences().setValue("last_project", str(path))
+        self.saved.emit()
+        return True
+
+    def _folder(self) -> Path:
+        return self._document.path.parent if self._document.path else Path.home()
+
+    def may_leave(self) -> bool:
+        """Ask about a job in progress and about unsaved work. False if the user would rather stay."""
+        if self._session.state is not State.IDLE:
+            question = "The worker is still busy. Stop it? A run keeps a checkpoint, and can be resumed."
+            if self._ask(question, _Button.Yes | _Button.Cancel) != _Button.Yes:
+                return False
+            self._session.finish()
+        if not self.has_unsaved_work:
+            return True
+        runs = " and its runs" if self._library.has_unsaved_runs else ""
+        answer = self._ask(f"Save {self._document.name}{runs}?", _Button.Save | _Button.Discard | _Button.Cancel)
+        if answer == _Button.Discard:
+            self._library.discard_unsaved()
+        return answer == _Button.Discard or (answer == _Button.Save and self.save())
+
+    def _ask(self, question: str, buttons: _Button) -> int:
+        box = QMessageBox(QMessageBox.Icon.Question, "Loopwright", "", buttons, self._window)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setText(question)
+        answer = box.exec()
+        box.deleteLater()
+        return answer

@@ -1,0 +1,1 @@
+"""A slider and a field for each parameter."""

@@ -1,0 +1,1 @@
+"""The simulated response, and the curves of real runs."""

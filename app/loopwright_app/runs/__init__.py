@@ -1,0 +1,1 @@
+"""A project's runs, and the worker that trains them."""

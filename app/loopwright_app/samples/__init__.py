@@ -1,0 +1,1 @@
+"""Samples, and the α slider that chooses among them."""

@@ -1,0 +1,100 @@
+"""The α slider, over the selected run's measured trade-off."""
+
+from collections.abc import Hashable
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout
+
+from loopwright.diagram.parameters import describe
+from loopwright.errors import LoopwrightError
+from loopwright.metrics.tradeoff import Choice, best_choice, frontier
+from loopwright.project.project import Project
+from loopwright_app import theme
+from loopwright_app.document import Document
+from loopwright_app.inspector.editors import NumberEditor
+from loopwright_app.plots.plot import Plot
+from loopwright_app.runs.library import RunLibrary
+from loopwright_app.widgets import OneLine, Panel, label, tooltip
+
+
+class AlphaPanel(Panel):
+    def __init__(self, document: Document, library: RunLibrary) -> None:
+        super().__init__("Trade-off α")
+        self._document, self._library = document, library
+        self._choices: list[Choice] | None = None
+        (parameter,) = describe(Project)
+        self.editor = NumberEditor(parameter)
+        self.editor.setToolTip(tooltip(parameter.meaning))
+        self.editor.proposed.connect(self._set)
+        self.header.addStretch()
+        self.header.addWidget(self.editor.field)
+        row = QHBoxLayout()
+        for widget, stretch in ((label("Safe", "muted"), 0), (self.editor, 1), (label("Varied", "muted"), 0)):
+            row.addWidget(widget, stretch)
+
+        self.plot = Plot("Creativity against hallucination", "hallucination, %", "creativity")
+        self.plot.setToolTip(
+            tooltip("Each dot is one checkpoint at one sampler setting. α moves along the best of them.")
+        )
+        self._dots = pg.ScatterPlotItem(pen=None, brush=theme.FAINT, size=4)
+        self._frontier = pg.PlotDataItem(pen=pg.mkPen(theme.BLUE, width=2), antialias=True)
+        self._floor = pg.InfiniteLine(pen=pg.mkPen(theme.MUTED, style=Qt.PenStyle.DashLine))
+        self.marker = pg.ScatterPlotItem(pen=pg.mkPen(theme.PANEL, width=2), brush=theme.TEXT, size=12)
+        for item in (self._floor, self._dots, self._frontier, self.marker):
+            self.plot.addItem(item)
+        self.plot.setMouseEnabled(False, False)
+        self.plot.hideButtons()
+        self.caption = OneLine("muted")
+        self.body.addLayout(row)
+        self.body.addWidget(self.plot, 1)
+        self.body.addWidget(self.caption)
+        library.changed.connect(self._redraw)
+        library.grew.connect(self._redraw)
+        document.changed.connect(self._follow)
+        self._redraw()
+
+    def _set(self, value: object, gesture: Hashable) -> None:
+        try:
+            self._document.edit("Set α", self._document.project.changed(alpha=value), gesture)
+        except LoopwrightError as error:
+            self.editor.show_value(self._document.project.alpha)
+            self.caption.setText(str(error))
+
+    def _follow(self, before: Project, after: Project) -> None:
+        if before.alpha != after.alpha:
+            self._mark()
+
+    def _redraw(self) -> None:
+        run = self._library.selected
+        choices = run.choices if run else []
+        if choices == self._choices:
+            return
+        self._choices = choices
+        legend = [("real data", theme.MUTED, Qt.PenStyle.DashLine)]
+        self.plot.annotate(legend, "" if choices else "The trade-off is measured at each checkpoint of a run.")
+        if run and choices:
+            best, floor = frontier(choices), 100 * (run.info.hallucination_floor or 0)
+            self._dots.setData(*_places(choices))
+            self._frontier.setData(*_places(best))
+            self._floor.setValue(floor)
+            hallucination, creativity = _places(best)
+            self.plot.setRange(
+                xRange=(0, max(1.3 * max(hallucination), 1.5 * floor, 1)),
+                yRange=(min(creativity) - 0.05, max(creativity) + 0.05),
+                padding=0.05,
+            )
+        self._mark()
+
+    def _mark(self) -> None:
+        alpha = self._document.project.alpha
+        self.editor.show_value(alpha)
+        self.caption.clear()
+        if self._choices:
+            choice = best_choice(self._choices, alpha)
+            self.marker.setData(*_places([choice]))
+            self.caption.setText(f"Best: {choice.describe()}")
+
+
+def _places(choices: list[Choice]) -> tuple[list[float], list[float]]:
+    return [100 * choice.hallucination for choice in choices], [choice.creativity for choice in choices]

@@ -1,0 +1,83 @@
+"""Keeps the response and its analysis in step with the project."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from loopwright.errors import LoopwrightError
+from loopwright.project.project import Project
+from loopwright.simulation.analysis import Analysis, analyse
+from loopwright.simulation.response import Response, simulate
+from loopwright.simulation.warm_up import load_kernel, load_libraries
+from loopwright_app.document import Document
+
+ANALYSIS_PAUSE_MS = 120
+
+
+class Simulator(QObject):
+    """The curve follows every edit at once. Poles and margins take longer, so they follow from a thread."""
+
+    responded = Signal(Response)
+    analysed = Signal(Analysis)
+    failed = Signal(LoopwrightError)
+    _kernel_loaded = Signal()
+    _analysis_ended = Signal(Future)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document = document
+        self._thread = ThreadPoolExecutor(1)
+        self._ready = self._valid = self._stale = self._analysing = False
+        self._pause = QTimer(self, singleShot=True, interval=ANALYSIS_PAUSE_MS)
+        self._pause.timeout.connect(self._analyse)
+        self._kernel_loaded.connect(self._begin)
+        self._analysis_ended.connect(self._take_analysis)
+        document.changed.connect(self._follow)
+        self._thread.submit(load_kernel).add_done_callback(lambda _: self._kernel_loaded.emit())
+
+    @property
+    def is_current(self) -> bool:
+        return self._ready and not (self._stale or self._analysing)
+
+    def close(self) -> None:
+        self._pause.stop()
+        self.blockSignals(True)
+        self._stale = self._valid = False
+        self._thread.shutdown(cancel_futures=True)
+
+    def _begin(self) -> None:
+        if not self.signalsBlocked():
+            self._ready = True
+            self._simulate()
+            self._thread.submit(load_libraries)
+
+    def _follow(self, before: Project, after: Project) -> None:
+        if self._ready and (before.diagram, before.simulation) != (after.diagram, after.simulation):
+            self._simulate()
+
+    def _simulate(self) -> None:
+        project = self._document.project
+        try:
+            response = simulate(project.diagram, project.simulation)
+        except LoopwrightError as error:
+            self._valid = self._stale = False
+            self.failed.emit(error)
+            return
+        self._valid = self._stale = True
+        self.responded.emit(response)
+        if not self._pause.isActive():
+            self._analyse()
+
+    def _analyse(self) -> None:
+        if self._stale and not self._analysing:
+            self._stale, self._analysing = False, True
+            project = self._document.project
+            self._thread.submit(analyse, project.diagram, project.simulation).add_done_callback(
+                self._analysis_ended.emit
+            )
+
+    def _take_analysis(self, done: Future[Analysis]) -> None:
+        self._analysing = False
+        if self._valid:
+            self._pause.start()
+            self.analysed.emit(done.result())

@@ -1,0 +1,179 @@
+"""Small widgets that every panel uses. All of them show text as text, never as markup."""
+
+import html
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QSizePolicy,
+    QSlider,
+    QStyle,
+    QStyleOptionSlider,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from loopwright_app import theme
+from loopwright_app.readouts import Readout
+
+
+def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    made.setObjectName(style)
+    return made
+
+
+def tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is markup, so make it markup that says exactly `text`."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+class OneLine(QLabel):
+    """A label that is cut short rather than widen its panel, and so never triggers a new layout."""
+
+    def __init__(self, style: str = "", align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, alignment=align | Qt.AlignmentFlag.AlignVCenter)
+        self.setObjectName(style)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
+
+
+class Panel(QWidget):
+    """A heading, with room for controls beside it, over a body."""
+
+    def __init__(self, heading: str) -> None:
+        super().__init__()
+        self.setAccessibleName(heading)
+        self.header, self.body = QHBoxLayout(), QVBoxLayout(self)
+        self.header.setSpacing(8)
+        self.header.addWidget(label(heading, "heading"))
+        self.body.setContentsMargins(10, 7, 10, 6)
+        self.body.setSpacing(5)
+        self.body.addLayout(self.header)
+
+
+class Slider(QSlider):
+    """Jumps to a click, and leaves the wheel to the panel unless it has the focus."""
+
+    def __init__(self, name: str, maximum: int) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setMaximum(maximum)
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        option = QStyleOptionSlider()
+        self.initStyleOption(option)
+        handle = self.style().subControlRect(
+            QStyle.ComplexControl.CC_Slider, option, QStyle.SubControl.SC_SliderHandle, self
+        )
+        if event.button() == Qt.MouseButton.LeftButton and not handle.contains(event.position().toPoint()):
+            self.setSliderDown(True)
+            place, travel = round(event.position().x() - handle.width() / 2), self.width() - handle.width()
+            self.setValue(QStyle.sliderValueFromPosition(self.minimum(), self.maximum(), place, travel))
+        super().mousePressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        self.setSliderDown(False)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        super().wheelEvent(event) if self.hasFocus() else event.ignore()
+
+
+class Dropdown(QComboBox):
+    def __init__(self, name: str, choices: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.addItems(choices)
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        super().wheelEvent(event) if self.hasFocus() else event.ignore()
+
+
+class Tabs(QWidget):
+    """A row of words of which one is chosen."""
+
+    chosen = Signal(str)
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__()
+        row, group = QHBoxLayout(self), QButtonGroup(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(0)
+        self.buttons = {name: QToolButton(text=name, checkable=True) for name in names}
+        for button in self.buttons.values():
+            button.setObjectName("tab")
+            group.addButton(button)
+            row.addWidget(button)
+        group.buttonClicked.connect(self._announce)
+        self.choose(names[0])
+
+    def _announce(self, button: QToolButton) -> None:
+        self.chosen.emit(button.text())
+
+    def choose(self, name: str) -> None:
+        self.buttons[name].setChecked(True)
+
+    def current(self) -> str:
+        return next(name for name, button in self.buttons.items() if button.isChecked())
+
+
+class Readouts(QWidget):
+    """A row of figures, each under its label, with its method as the tooltip."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(0, 0, 0, 0)
+        self._cells: list[tuple[OneLine, OneLine]] = []
+
+    def show_readouts(self, readouts: Sequence[Readout]) -> None:
+        while len(self._cells) < len(readouts):
+            cell, column = (OneLine("small"), OneLine()), QVBoxLayout()
+            column.setSpacing(0)
+            for line in cell:
+                column.addWidget(line)
+            self._row.addLayout(column, 1)
+            self._cells.append(cell)
+        for (name, value), readout in zip(self._cells, readouts, strict=False):
+            for line, text in ((name, readout.label), (value, readout.text)):
+                line.setText(text)
+                line.setToolTip(tooltip(f"{readout.label}: {readout.method}"))
+
+    def texts(self) -> dict[str, str]:
+        return {name.text(): value.text() for name, value in self._cells}
+
+
+class Banner(QFrame):
+    """Tells of a failure without stopping the user's work."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.message = label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        close = QToolButton(icon=theme.icon("mdi6.close"), iconSize=QSize(14, 14))
+        close.setAccessibleName("Dismiss")
+        close.clicked.connect(self.hide)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(10, 4, 4, 4)
+        row.addWidget(self.message, 1)
+        row.addWidget(close)
+        self.hide()
+
+    def tell(self, message: str) -> None:
+        self.message.setText(message)
+        self.show()
