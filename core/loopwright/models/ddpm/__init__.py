@@ -1,0 +1,1 @@
+"""The denoising diffusion probabilistic model (Ho et al. 2020)."""
