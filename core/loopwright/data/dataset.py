@@ -1,5 +1,6 @@
 """What every data block gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 from loopwright.diagram.block import Block, Category, Port, PortType
 
 Labels = NDArray[np.int64]
+Split = tuple[NDArray[np.uint8], Labels | None]
+
+MAX_HELD_OUT = 10_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Dataset:
     modes: NDArray[np.float32] | None = None
     """The centres of a Gaussian mixture, whose support is then known exactly."""
     sigma: float | None = None
+    classes: tuple[str, ...] | None = None
+    """The name of each label. Without these, a label's name is its number."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -34,14 +40,33 @@ class Dataset:
         return len(self.shape) == 3
 
 
-def hold_out(name: str, items: NDArray[Any], labels: Labels | None = None) -> Dataset:
-    """Set aside a fixed random tenth of data that comes without a test split."""
-    order = np.random.default_rng(0).permutation(len(items))
-    held, kept = np.split(order, [min(len(items) // 10, 10_000)])
-    split_labels = (None, None) if labels is None else (labels[kept], labels[held])
-    return Dataset(
-        f"{name}: {len(kept):,} to train on, {len(held):,} held out", items[kept], items[held], *split_labels
-    )
+def held_out_first(count: int, one_in: int = 10) -> tuple[NDArray[np.int64], int]:
+    """A fixed random order of `count` items, and how many from its start are held out."""
+    return np.random.default_rng(0).permutation(count), min(count // one_in, MAX_HELD_OUT)
+
+
+def split_at(held: int, name: str, items: NDArray[Any], labels: Labels | None = None) -> Dataset:
+    """The first items are held out. Nothing is copied, so `items` may be a memory map."""
+    split_labels = (None, None) if labels is None else (labels[held:], labels[:held])
+    return Dataset(describe_split(name, len(items) - held, held), items[held:], items[:held], *split_labels)
+
+
+def hold_out(name: str, items: NDArray[Any], labels: Labels | None = None, one_in: int = 10) -> Dataset:
+    """Set aside a fixed random part of data that comes without a test split. Copies `items`."""
+    order, held = held_out_first(len(items), one_in)
+    return split_at(held, name, items[order], None if labels is None else labels[order])
+
+
+def join_splits(name: str, splits: Sequence[Split]) -> Dataset:
+    """A published training split with its test split held out. One split alone is divided."""
+    if len(splits) == 1:
+        return hold_out(name, *splits[0])
+    (train, labels), (test, test_labels) = splits
+    return Dataset(describe_split(name, len(train), len(test)), train, test, labels, test_labels)
+
+
+def describe_split(name: str, train: int, held: int) -> str:
+    return f"{name}: {train:,} to train on, {held:,} held out"
 
 
 class DataBlock(Block):

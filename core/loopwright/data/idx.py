@@ -2,14 +2,14 @@
 
 import gzip
 import math
-import re
 import zlib
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from loopwright.data.dataset import Dataset, Labels, hold_out
+from loopwright.data.dataset import Dataset, Split, join_splits
+from loopwright.data.folders import find_file
 from loopwright.errors import LoopwrightError
 
 
@@ -30,18 +30,10 @@ def read_idx(path: Path, dimensions: int) -> NDArray[np.uint8]:
 
 
 def _find(folder: Path, split: str, content: str) -> Path | None:
-    """Archivers and mirrors vary the case and the separators, and torchvision nests the files two folders deep."""
-    name = re.compile(rf"{split}[-_.]{content}[-_.]idx\d[-_.]ubyte(\.gz)?", re.IGNORECASE)
-    for pattern in ("*", "*/*", "*/*/*"):
-        found = sorted(path for path in folder.glob(pattern) if name.fullmatch(path.name) and path.is_file())
-        if len(homes := sorted({str(path.parent) for path in found})) > 1:
-            raise LoopwrightError(f"Both {homes[0]} and {homes[1]} hold IDX files. Choose one of the two.")
-        if found:
-            return found[0]
-    return None
+    return find_file(folder, rf"{split}[-_.]{content}[-_.]idx\d[-_.]ubyte(\.gz)?")  # archivers vary the separators
 
 
-def _read_split(folder: Path, split: str) -> tuple[NDArray[np.uint8], Labels | None] | None:
+def _read_split(folder: Path, split: str) -> Split | None:
     images_path, labels_path = _find(folder, split, "images"), _find(folder, split, "labels")
     if images_path is None:
         return None
@@ -53,13 +45,7 @@ def _read_split(folder: Path, split: str) -> tuple[NDArray[np.uint8], Labels | N
 
 
 def read_idx_folder(name: str, folder: Path) -> Dataset:
-    """The training split, with the test split held out. One split alone is divided."""
-    if not folder.is_dir():
-        raise LoopwrightError(f"The folder {folder} does not exist.")
-    match [split for split in (_read_split(folder, "train"), _read_split(folder, "t10k")) if split]:
-        case [(train, labels), (test, test_labels)]:
-            description = f"{name}: {len(train):,} to train on, {len(test):,} held out"
-            return Dataset(description, train, test, labels, test_labels)
-        case [(images, labels)]:
-            return hold_out(name, images, labels)
-    raise LoopwrightError(f"{folder} has no train-images-idx3-ubyte or t10k-images-idx3-ubyte file, plain or .gz.")
+    splits = [split for prefix in ("train", "t10k") if (split := _read_split(folder, prefix))]
+    if not splits:
+        raise LoopwrightError(f"{folder} has no train-images-idx3-ubyte or t10k-images-idx3-ubyte file, plain or .gz.")
+    return join_splits(name, splits)

@@ -1,19 +1,21 @@
 """Published image sets, from a folder or from torchvision's mirrors."""
 
+import dataclasses
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
-import numpy as np
-
-import loopwright_resources
-from loopwright.data.dataset import DataBlock, Dataset, hold_out
+from loopwright.data import starter
+from loopwright.data.dataset import DataBlock, Dataset
 from loopwright.data.download import RemoteFile, download
 from loopwright.data.idx import read_idx_folder
+from loopwright.data.libsvm import read_usps_folder
 from loopwright.diagram.block import catalogue
 from loopwright.diagram.parameters import parameter
 from loopwright.errors import LoopwrightError
 from loopwright.files import data_folder
 from loopwright.progress import Progress, silent
+
+CLOTHES = ("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot")
 
 
 class Published(DataBlock):
@@ -65,36 +67,91 @@ def mnist_like_files(name: str) -> list[RemoteFile]:
     return [RemoteFile(file, md5, tuple(mirror + file for mirror in source.mirrors)) for file, md5 in source.resources]
 
 
-class Mnist(Published):
+class WithFallback(Published):
+    """A set that has something to offer offline."""
+
+    fallback: ClassVar[str]
+    """The `source` that needs no download."""
+
+    source: str
+
+    def read_fallback(self) -> Dataset:
+        raise NotImplementedError
+
+    def pinned(self) -> Self:
+        if self.source != "auto" or self.folder:
+            return self
+        return self.changed(source="full" if self.is_downloaded() else self.fallback)
+
+    def _falls_back(self) -> bool:
+        return not self.folder and self.pinned().source == self.fallback
+
+    def load(self) -> Dataset:
+        return self.read_fallback() if self._falls_back() else super().load()
+
+    def summary(self) -> str:
+        return f"{self.fallback} digits" if self._falls_back() else super().summary()
+
+
+class Mnist(WithFallback):
     """Handwritten digits of 28×28 pixels. 10,000 come with Loopwright; the full set has 70,000."""
 
     kind = "mnist"
     title = "MNIST"
+    fallback = "starter"
 
     source: Literal["auto", "starter", "full"] = parameter(
         "auto", "Without a folder: the bundled digits, the download, or the download if it is there."
+    )
+    starter_part: Literal["all", "half"] = parameter(
+        "all", "All the bundled digits, or only the half that the stand-in for USPS is not made from."
     )
 
     @classmethod
     def remote_files(cls) -> list[RemoteFile]:
         return mnist_like_files("MNIST")
 
-    def pinned(self) -> Self:
-        if self.source != "auto" or self.folder:
-            return self
-        return self.changed(source="full" if self.is_downloaded() else "starter")
+    def read_fallback(self) -> Dataset:
+        return starter.first_half() if self.starter_part == "half" else starter.starter_digits()
 
-    def _uses_starter(self) -> bool:
-        return not self.folder and self.pinned().source == "starter"
 
-    def load(self) -> Dataset:
-        if not self._uses_starter():
-            return super().load()
-        with np.load(loopwright_resources.STARTER_DIGITS) as digits:
-            return hold_out("MNIST starter digits", digits["images"][:, None], digits["labels"].astype(np.int64))
+class Usps(WithFallback):
+    """Digits of 16×16 pixels from US mail, 9,298 in all. Until they are downloaded, restyled MNIST digits stand in."""
 
-    def summary(self) -> str:
-        return "starter digits" if self._uses_starter() else super().summary()
+    kind = "usps"
+    title = "USPS"
+    fallback = "stand-in"
+    file_count = 2
+
+    source: Literal["auto", "stand-in", "full"] = parameter(
+        "auto", "Without a folder: restyled MNIST digits, the download, or the download if it is there."
+    )
+
+    @classmethod
+    def remote_files(cls) -> list[RemoteFile]:
+        from torchvision.datasets import USPS
+
+        return [RemoteFile(file, md5, (address,)) for address, file, md5 in USPS.split_list.values()]
+
+    def read(self, name: str, folder: Path) -> Dataset:
+        return read_usps_folder(name, folder)
+
+    def read_fallback(self) -> Dataset:
+        return starter.usps_stand_in()
+
+
+class FashionMnist(Published):
+    """70,000 grey pictures of clothes, in ten classes and the format of MNIST."""
+
+    kind = "fashion-mnist"
+    title = "Fashion-MNIST"
+
+    @classmethod
+    def remote_files(cls) -> list[RemoteFile]:
+        return mnist_like_files("FashionMNIST")
+
+    def read(self, name: str, folder: Path) -> Dataset:
+        return dataclasses.replace(super().read(name, folder), classes=CLOTHES)
 
 
 def published_sets() -> dict[str, type[Published]]:

@@ -1,0 +1,1 @@
+"""Translation between two sets of images, without pairs (Zhu et al. 2017)."""

@@ -1,0 +1,94 @@
+"""The CycleGAN's losses. Of every pair here, the first belongs to set a and the second to set b."""
+
+import dataclasses
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import l1_loss
+
+from loopwright.data.dataset import Dataset
+from loopwright.errors import LoopwrightError
+from loopwright.models.batches import Batches, as_tensor
+from loopwright.models.cyclegan.block import CycleGan
+from loopwright.models.cyclegan.examiner import Direction, TranslationExaminer
+from loopwright.models.cyclegan.networks import Translator, conform, discriminator
+from loopwright.models.examiner import to_pixels
+from loopwright.models.gan import game
+from loopwright.models.model import Examiner, Model
+from loopwright.progress import Progress
+
+PAPER_SIDE = 16
+PAPER_WIDTHS = [64, 128, 256]
+DIRECTIONS = ((0, 1), (1, 0))
+
+
+class CycleGanModel(Model):
+    def __init__(self, block: CycleGan, a: Dataset, b: Dataset) -> None:
+        super().__init__()
+        for port, data in zip(block.data_ports, (a, b), strict=True):
+            if not data.is_images:
+                raise LoopwrightError(f"a CycleGAN translates images, but input '{port}' gets points.")
+        paper = block.network == "paper"
+        self.block, self.simultaneous = block, block.steps == "simultaneous"
+        self.data = [_at_paper_size(data) if paper else data for data in (a, b)]
+        size = min(block.batch, len(a.train), len(b.train))  # some losses pair real and translated images
+        self.batches = [Batches(data, size, stream) for stream, data in enumerate(self.data)]
+        shapes = [data.shape for data in self.data]
+        widths = PAPER_WIDTHS if paper else [block.width, 2 * block.width]
+        self.generators = nn.ModuleList(  # by the set that each reads
+            Translator(shapes[source][0], shapes[target], widths, normalised=paper) for source, target in DIRECTIONS
+        )
+        self.discriminators = nn.ModuleList(
+            discriminator(shape, widths if paper else [*widths, 4 * block.width]) for shape in shapes
+        )
+
+    def players(self) -> dict[str, nn.Module]:
+        return {"discriminator": self.discriminators, "generator": self.generators}
+
+    def draw(self, seed: int, step: int) -> list[Tensor]:
+        return [batches.items(seed, step, self.device) for batches in self.batches]
+
+    def loss(self, player: str, batch: list[Tensor]) -> Tensor:
+        loss = self._generator_loss if player == "generator" else self._discriminator_loss
+        a_to_b, b_to_a = (loss(batch, source, target) for source, target in DIRECTIONS)
+        return a_to_b + b_to_a
+
+    def _discriminator_loss(self, real: list[Tensor], source: int, target: int) -> Tensor:
+        with torch.no_grad():
+            translated = self.generators[source](real[source])
+        return game.discriminator_loss(self.block, self.discriminators[target], real[target], translated)
+
+    def _generator_loss(self, real: list[Tensor], source: int, target: int) -> Tensor:
+        translated = self.generators[source](real[source])
+        loss = game.generator_loss(self.block, self.discriminators[target], real[target], translated)
+        loss = loss + self.block.cycle * l1_loss(self.generators[target](translated), real[source])
+        if self.block.likeness:
+            loss = loss + self.block.likeness * l1_loss(translated, conform(real[source], translated.shape[1:]))
+        return loss
+
+    def examiner(self, progress: Progress) -> Examiner:
+        directions = [
+            Direction(
+                source=self.data[source],
+                target=self.data[target],
+                forth=self.generators[source],
+                back=self.generators[target],
+                discriminator=self.discriminators[target],
+            )
+            for source, target in DIRECTIONS
+        ]
+        return TranslationExaminer(directions, self.device, progress)
+
+
+def _at_paper_size(data: Dataset) -> Dataset:
+    shape = (data.shape[0], PAPER_SIDE, PAPER_SIDE)
+
+    def resized(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        parts = np.array_split(images, len(images) // 256 + 1)  # a memory map is never read whole
+        return np.concatenate(
+            [to_pixels(conform(as_tensor(part, torch.device("cpu")), shape).numpy()) for part in parts]
+        )
+
+    return dataclasses.replace(data, train=resized(data.train), held_out=resized(data.held_out))
