@@ -26,12 +26,6 @@ class CycleGan(Adversarial):
     cycle: float = parameter(
         5.0, "The weight of the L1 distance between an image and its round trip.", ge=0, slider=(0, 20)
     )
-    likeness: float = parameter(
-        0.0,
-        "The weight of the L1 distance between a translation and its resized source. It keeps shapes and colours.",
-        ge=0,
-        slider=(0, 5),
-    )
     batch: int = batch_parameter(16)
 
     def textbook(self) -> TextbookPlant:

@@ -1,6 +1,7 @@
-"""The CycleGAN's losses. Of every pair here, the first belongs to set a and the second to set b."""
+"""The CycleGAN's losses. Of every pair here, the first reads set a and the second set b."""
 
 import dataclasses
+import functools
 
 import numpy as np
 import torch
@@ -13,14 +14,13 @@ from loopwright.errors import LoopwrightError
 from loopwright.models.batches import Batches, as_tensor
 from loopwright.models.cyclegan.block import CycleGan
 from loopwright.models.cyclegan.examiner import Direction, TranslationExaminer
-from loopwright.models.cyclegan.networks import Translator, conform, discriminator
+from loopwright.models.cyclegan.networks import PAPER_WIDTHS, QuickGenerator, conform, discriminator, paper_generator
 from loopwright.models.examiner import to_pixels
 from loopwright.models.gan import game
 from loopwright.models.model import Examiner, Model
 from loopwright.progress import Progress
 
 PAPER_SIDE = 16
-PAPER_WIDTHS = [64, 128, 256]
 DIRECTIONS = ((0, 1), (1, 0))
 
 
@@ -35,14 +35,10 @@ class CycleGanModel(Model):
         self.data = [_at_paper_size(data) if paper else data for data in (a, b)]
         size = min(block.batch, len(a.train), len(b.train))  # some losses pair real and translated images
         self.batches = [Batches(data, size, stream) for stream, data in enumerate(self.data)]
-        shapes = [data.shape for data in self.data]
-        widths = PAPER_WIDTHS if paper else [block.width, 2 * block.width]
-        self.generators = nn.ModuleList(  # by the set that each reads
-            Translator(shapes[source][0], shapes[target], widths, normalised=paper) for source, target in DIRECTIONS
-        )
-        self.discriminators = nn.ModuleList(
-            discriminator(shape, widths if paper else [*widths, 4 * block.width]) for shape in shapes
-        )
+        generator = paper_generator if paper else functools.partial(QuickGenerator, width=block.width)
+        widths = PAPER_WIDTHS if paper else (block.width, 2 * block.width, 4 * block.width)
+        self.generators = nn.ModuleList(generator(self.data[source], self.data[target]) for source, target in DIRECTIONS)
+        self.discriminators = nn.ModuleList(discriminator(data.shape, widths) for data in self.data)
 
     def players(self) -> dict[str, nn.Module]:
         return {"discriminator": self.discriminators, "generator": self.generators}
@@ -63,10 +59,7 @@ class CycleGanModel(Model):
     def _generator_loss(self, real: list[Tensor], source: int, target: int) -> Tensor:
         translated = self.generators[source](real[source])
         loss = game.generator_loss(self.block, self.discriminators[target], real[target], translated)
-        loss = loss + self.block.cycle * l1_loss(self.generators[target](translated), real[source])
-        if self.block.likeness:
-            loss = loss + self.block.likeness * l1_loss(translated, conform(real[source], translated.shape[1:]))
-        return loss
+        return loss + self.block.cycle * l1_loss(self.generators[target](translated), real[source])
 
     def examiner(self, progress: Progress) -> Examiner:
         directions = [

@@ -7,10 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from loopwright.data.dataset import Dataset
+from loopwright.models.cyclegan.framing import Framing
+
 Shape = tuple[int, ...]
 
 SLOPE = 0.2
 LEAK = 0.03
+PAPER_WIDTHS = (64, 128, 256)
 
 
 def conform(images: Tensor, shape: Shape) -> Tensor:
@@ -28,37 +32,29 @@ class Residual(nn.Sequential):
         return features + change
 
 
-class Translator(nn.Module):
-    """Resizes an image to the target's size, then repaints it: down by halves, one residual block, and up again."""
+class QuickGenerator(nn.Module):
+    """Brings an image into the target's frame, and adds a learnt change. So it starts by keeping the content."""
 
-    def __init__(self, colours: int, target: Shape, widths: list[int], normalised: bool) -> None:
+    def __init__(self, source: Dataset, target: Dataset, width: int) -> None:
         super().__init__()
-        self.resized = (colours, *target[1:])
-        self.normalised = normalised
-
-        def activation(width: int) -> list[nn.Module]:
-            # One group for each channel is instance norm.
-            return [*([nn.GroupNorm(width, width)] if normalised else []), nn.LeakyReLU(SLOPE, inplace=True)]
-
-        self.layers = _padding(target, len(widths))
-        for shallow, deep in pairwise([colours, *widths]):
-            self.layers.extend([nn.Conv2d(shallow, deep, 4, 2, 1), *activation(deep)])
-        self.layers.append(Residual(nn.Conv2d(deep, deep, 3, 1, 1), *activation(deep), nn.Conv2d(deep, deep, 3, 1, 1)))
-        for deep, shallow in pairwise(reversed(widths)):
-            self.layers.extend([nn.ConvTranspose2d(deep, shallow, 4, 2, 1), *activation(shallow)])
-        self.layers.append(nn.ConvTranspose2d(widths[0], target[0], 4, 2, 1))
+        self.shape = target.shape
+        self.framing = Framing(source.train, target.train)
+        self.padding = _padding(self.shape, 2)
+        self.painter = _hourglass(source.shape[0], (width, 2 * width), self.shape[0], normalised=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        _, height, width = self.resized
-        resized = conform(images, self.resized)
-        painted: Tensor = self.layers(resized)[..., :height, :width]
-        if self.normalised:
-            return torch.tanh(painted)
-        painted = painted + conform(resized, painted.shape[1:])
-        return painted + (1 - LEAK) * (painted.clamp(-1, 1) - painted)
+        framed = self.framing(images)
+        change: Tensor = self.painter(self.padding(framed))[..., : self.shape[1], : self.shape[2]]
+        painted = conform(framed, self.shape) + change
+        # A tanh saturates on black backgrounds and never recovers. This limit keeps a little slope beyond ±1.
+        return painted.clamp(-1, 1).lerp(painted, LEAK)
 
 
-def discriminator(shape: Shape, widths: list[int]) -> nn.Sequential:
+def paper_generator(source: Dataset, target: Dataset) -> nn.Module:
+    return _hourglass(source.shape[0], PAPER_WIDTHS, target.shape[0], normalised=True).append(nn.Tanh())
+
+
+def discriminator(shape: Shape, widths: Shape) -> nn.Module:
     """Down by halves, to one score for the whole image."""
     layers = _padding(shape, len(widths))
     for shallow, deep in pairwise([shape[0], *widths]):
@@ -67,7 +63,23 @@ def discriminator(shape: Shape, widths: list[int]) -> nn.Sequential:
     return layers.extend([nn.Flatten(), nn.Linear(widths[-1] * cells, 1)])
 
 
+def _hourglass(colours_in: int, widths: Shape, colours_out: int, normalised: bool) -> nn.Sequential:
+    """Down by halves, through one residual block, and up again."""
+
+    def activation(width: int) -> list[nn.Module]:
+        instance_norm = [nn.GroupNorm(width, width)] if normalised else []
+        return [*instance_norm, nn.LeakyReLU(SLOPE, inplace=True)]
+
+    layers = nn.Sequential()
+    for shallow, deep in pairwise([colours_in, *widths]):
+        layers.extend([nn.Conv2d(shallow, deep, 4, 2, 1), *activation(deep)])
+    layers.append(Residual(nn.Conv2d(deep, deep, 3, 1, 1), *activation(deep), nn.Conv2d(deep, deep, 3, 1, 1)))
+    for deep, shallow in pairwise(reversed(widths)):
+        layers.extend([nn.ConvTranspose2d(deep, shallow, 4, 2, 1), *activation(shallow)])
+    return layers.append(nn.ConvTranspose2d(widths[0], colours_out, 4, 2, 1))
+
+
 def _padding(shape: Shape, halvings: int) -> nn.Sequential:
     """Makes both sides divisible by 2 that many times."""
     rows, columns = (-side % 2**halvings for side in shape[1:])
-    return nn.Sequential(*([nn.ReplicationPad2d((0, columns, 0, rows))] if rows or columns else []))
+    return nn.Sequential(*([nn.ZeroPad2d((0, columns, 0, rows))] if rows or columns else []))
