@@ -1,6 +1,6 @@
 """The DDPM on the canvas."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from loopwright.data.dataset import Dataset
 from loopwright.diagram.parameters import parameter
@@ -9,6 +9,14 @@ from loopwright.simulation.blocks import OnePlayerPlant, TextbookPlant
 
 if TYPE_CHECKING:
     from loopwright.models.model import Model
+
+NOISE_LEVELS = 400
+FEWEST_STEPS = 4
+
+
+def _steps_parameter(default: int, purpose: str) -> Any:
+    meaning = f"How many of the {NOISE_LEVELS} noise levels {purpose}."
+    return parameter(default, meaning, ge=FEWEST_STEPS, le=NOISE_LEVELS, slider=(FEWEST_STEPS, NOISE_LEVELS), log=True)
 
 
 class Ddpm(ModelBlock):
@@ -21,7 +29,7 @@ class Ddpm(ModelBlock):
         "quick",
         "A small U-Net, set up to learn fast, or the plain DDPM of Kang et al., of width 128. Points get an MLP.",
     )
-    width: int = parameter(32, "The quick network's base number of channels.", ge=4, le=512, slider=(8, 128), log=True)
+    width: int = parameter(16, "The quick network's base number of channels.", ge=4, le=512, slider=(8, 128), log=True)
     conditional: bool = parameter(False, "Tell the network each item's class. The data must have labels.")
     batch: int = batch_parameter(64)
     averaging: float = parameter(
@@ -32,9 +40,8 @@ class Ddpm(ModelBlock):
         slider=(0, 0.9999),
         label="EMA decay",
     )
-    sampler_steps: int = parameter(
-        16, "How many of the 400 noise levels a sample passes through.", ge=4, le=400, slider=(4, 400), log=True
-    )
+    sampler_steps: int = _steps_parameter(12, "a measured or chosen sample passes through, by DDPM's noisy steps")
+    preview_steps: int = _steps_parameter(8, "a preview passes through, by DDIM's noiseless steps")
 
     def textbook(self) -> TextbookPlant:
         return OnePlayerPlant()

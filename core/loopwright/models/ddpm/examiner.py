@@ -1,50 +1,81 @@
 """Judges a DDPM, and shows its denoising path."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from torch import Tensor
 
+from loopwright.models.ddpm.block import FEWEST_STEPS
 from loopwright.models.ddpm.sampler import Sampler
-from loopwright.models.examiner import SampleExaminer, figures_of, to_pixels
+from loopwright.models.ddpm.trajectories import denoise
+from loopwright.models.examiner import MEASURED, SampleExaminer, figures_of, to_pixels
 from loopwright.models.model import Arrays, Figures
 from loopwright.progress import Progress
 
 if TYPE_CHECKING:
     from loopwright.models.ddpm.model import DdpmModel
 
+SCALE, SHARE = "noise scale", "rejected share"
+NOISE_SCALES = (1.0, 0.8, 0.5)
+REJECTED_SHARES = (0.0, 0.03, 0.15)
+MEASURED_IMAGES = 256  # each costs a dozen passes through the network, where a GAN's costs one
+IMAGE_PATHS, POINT_PATHS = 8, 100
+YOUNG_STEPS = 50
+
 
 class DdpmExaminer(SampleExaminer):
+    """A network under `YOUNG_STEPS` old draws little but noise, so it gets only a glance: a trial run stays short."""
+
     def __init__(self, model: "DdpmModel", progress: Progress) -> None:
-        super().__init__(model.data, self._draw, [], progress)
+        super().__init__(model.data, self._kept, [], progress)
         self._model = model
-        self._measured, self._paths, self._frames = (256, 8, 8) if model.data.is_images else (1000, 100, 12)
+        self._plain: tuple[int, Sampler] | None = None
 
-    def _sampler(self, noise_scale: float = 1.0) -> Sampler:
-        return Sampler(self._model, self._shown, self._measured, self._frames, noise_scale)
+    @property
+    def _young(self) -> bool:
+        return int(self._model.steps_taken) < YOUNG_STEPS
 
-    def _draw(self, count: int, **setting: float) -> Tensor:
-        return self._sampler(setting.get("noise scale", 1.0)).draw(count, setting.get("rejected share", 0.0))[0]
+    @property
+    def _measured(self) -> int:
+        return self._shown if self._young else MEASURED_IMAGES if self._data.is_images else MEASURED
 
-    def _path(self, path: Tensor) -> Arrays:
-        shown = path[: self._paths].cpu().numpy()
-        return {"path": to_pixels(shown) if self._data.is_images else shown}
+    def _new_sampler(self, steps: int, noise_scale: float | None) -> Sampler:
+        steps = FEWEST_STEPS if self._young else steps
+        return Sampler(lambda chunk: denoise(self._model, chunk, steps, noise_scale), self._measured)
+
+    def sampler(self, noise_scale: float = 1.0) -> Sampler:
+        """The plain one lasts until the weights move, so that a measure and a survey share its trajectories."""
+        steps, age = self._model.block.sampler_steps, int(self._model.steps_taken)
+        if noise_scale != 1:
+            return self._new_sampler(steps, noise_scale)
+        if self._plain is None or self._plain[0] != age:
+            self._plain = age, self._new_sampler(steps, noise_scale)
+        return self._plain[1]
+
+    def _kept(self, count: int, **setting: float) -> Tensor:
+        return self.sampler(setting.get(SCALE, 1.0)).samples(count, setting.get(SHARE, 0.0))
+
+    def _path(self, sampler: Sampler, share: float) -> Arrays:
+        if self._data.is_images:
+            return {"path": to_pixels(sampler.paths(IMAGE_PATHS, share).cpu().numpy())}
+        return {"path": sampler.paths(POINT_PATHS, share).cpu().numpy()}
 
     def preview(self) -> Arrays:
-        drawn, path = self._sampler().draw(self._shown, 0)
-        samples = drawn.cpu().numpy()
-        return self._marked(samples, *self._judge.flag(samples)) | self._path(path)
+        ddim = self._new_sampler(self._model.block.preview_steps, None)
+        samples = ddim.samples(self._shown, 0).cpu().numpy()
+        return self._marked(samples, *self._judge.flag(samples)) | self._path(ddim, 0)
 
     def measure(self) -> Figures:
         return figures_of(self._judge.assess(self._samples(self._measured)))
 
     def survey(self) -> list[tuple[Figures, Figures, Arrays]]:
-        surveyed = []
-        for scale in (1.0, 0.8):
-            sampler = self._sampler(scale)
-            for share in (0.0, 0.04, 0.2):
-                drawn, path = sampler.draw(self._measured, share)
-                samples = drawn.cpu().numpy()
-                found = self._judge.assess(samples)
-                shown = self._marked(samples, found.hallucinated, found.nearest) | self._path(path)
-                surveyed.append(({"noise scale": scale, "rejected share": share}, figures_of(found), shown))
-        return surveyed
+        return [choice for scale in NOISE_SCALES[: 1 if self._young else None] for choice in self._choices(scale)]
+
+    def _choices(self, scale: float) -> Iterator[tuple[Figures, Figures, Arrays]]:
+        sampler = self.sampler(scale)
+        for share in REJECTED_SHARES:
+            # As many at every share, since creativity depends on the count.
+            samples = sampler.samples(self._measured, share).cpu().numpy()
+            found = self._judge.assess(samples)
+            shown = self._marked(samples, found.hallucinated, found.nearest) | self._path(sampler, share)
+            yield {SCALE: scale, SHARE: share}, figures_of(found), shown

@@ -11,6 +11,7 @@ LEVEL_WAVES = 16
 POINT_WAVES = 32
 GROUPS = 4
 COARSEST_SIDE = 4
+LEAST_CONTEXT = 128
 
 
 def _waves(angles: Tensor) -> Tensor:
@@ -67,46 +68,64 @@ class Residual(nn.Module):
         return output
 
 
-class UNet(nn.Module):
-    """Halves the image down to 4 pixels or fewer, where a dense layer sees all of it at once.
+class Level(nn.Module):
+    """One resolution of the U-Net, wrapped around all the coarser ones."""
 
-    With a `patch` of 2, squares of 2×2 pixels are folded into channels first, which quarters the work.
-    """
+    def __init__(self, channels: int, deeper: int, context: int, inner: nn.Module) -> None:
+        super().__init__()
+        self.before, self.after = Residual(channels, context), Residual(channels, context)
+        self.shrink = nn.Conv2d(channels, deeper, 3, stride=2, padding=1)
+        self.inner = inner
+        self.grow = nn.ConvTranspose2d(deeper, channels, 2, stride=2)
+
+    def forward(self, maps: Tensor, context: Tensor) -> Tensor:
+        skip = self.before(maps, context)
+        grown = self.grow(self.inner(self.shrink(skip), context))
+        output: Tensor = self.after(skip + _cropped(grown, skip), context)
+        return output
+
+
+class Overview(nn.Module):
+    """A dense layer over the coarsest maps. It sees the whole image, for far less work than attention."""
+
+    def __init__(self, shape: tuple[int, ...], context: int) -> None:
+        super().__init__()
+        size = math.prod(shape)
+        self.gather = nn.Sequential(nn.Flatten(), nn.LayerNorm(size), nn.Linear(size, 2 * context))
+        self.shift = nn.Linear(context, 2 * context)
+        self.scatter = nn.Sequential(nn.SiLU(), nn.Linear(2 * context, size), nn.Unflatten(1, shape))
+
+    def forward(self, maps: Tensor, context: Tensor) -> Tensor:
+        output: Tensor = maps + self.scatter(self.gather(maps) + self.shift(context))
+        return output
+
+
+class UNet(nn.Module):
+    """With a `patch` of 2, squares of 2×2 pixels are first folded into channels, which quarters the work."""
 
     def __init__(self, shape: tuple[int, ...], width: int, classes: int, patch: int) -> None:
         super().__init__()
         colours, *sides = shape
         self.patch = patch
+        folded, context = colours * patch**2, max(4 * width, LEAST_CONTEXT)
         halvings = max(math.ceil(math.log2(max(sides) / patch / COARSEST_SIDE)), 1)
         channels = [width, *[2 * width] * halvings]
-        coarse = (channels[-1], *(math.ceil(side / patch / 2**halvings) for side in sides))
-        context = 4 * width
+        coarsest = (channels[-1], *(math.ceil(side / patch / 2**halvings) for side in sides))
         self.context = Context(context, classes)
-        self.first = nn.Conv2d(colours * patch**2, width, 3, padding=1)
-        self.descent, self.ascent = (nn.ModuleList(Residual(c, context) for c in channels[:-1]) for _ in range(2))
-        self.halve = nn.ModuleList(nn.Conv2d(fine, deep, 3, 2, 1) for fine, deep in pairwise(channels))
-        self.double_ = nn.ModuleList(nn.ConvTranspose2d(deep, fine, 2, 2) for fine, deep in pairwise(channels))
-        self.gather = nn.Sequential(
-            nn.Flatten(), nn.LayerNorm(math.prod(coarse)), nn.Linear(math.prod(coarse), 2 * context)
-        )
-        self.shift = nn.Linear(context, 2 * context)
-        self.scatter = nn.Sequential(nn.SiLU(), nn.Linear(2 * context, math.prod(coarse)), nn.Unflatten(1, coarse))
-        self.last = nn.Conv2d(width, colours * patch**2, 3, padding=1)
+        self.first = nn.Conv2d(folded, width, 3, padding=1)
+        self.levels: nn.Module = Overview(coarsest, context)
+        for deeper, finer in pairwise(reversed(channels)):
+            self.levels = Level(finer, deeper, context, self.levels)
+        self.last = nn.Sequential(nn.SiLU(), nn.Conv2d(width, folded, 3, padding=1), nn.PixelShuffle(patch))
 
     def forward(self, images: Tensor, levels: Tensor, labels: Tensor | None) -> Tensor:
         height, breadth = images.shape[2:]
-        context = self.context(levels, labels)
         padded = functional.pad(images, (0, -breadth % self.patch, 0, -height % self.patch))
-        folded = functional.pixel_unshuffle(padded, self.patch)  # (B, C·patch², H/patch, W/patch)
-        maps = self.first(folded.contiguous(memory_format=torch.channels_last)).contiguous(
-            memory_format=torch.channels_last
-        )
-        skips = []
-        for block, halve in zip(self.descent, self.halve, strict=True):
-            skips.append(block(maps, context))
-            maps = halve(skips[-1])
-        maps = maps + self.scatter(self.gather(maps) + self.shift(context))
-        for block, double in zip(reversed(self.ascent), reversed(self.double_), strict=True):
-            skip = skips.pop()
-            maps = block(skip + double(maps)[:, :, : skip.shape[2], : skip.shape[3]], context)
-        return functional.pixel_shuffle(self.last(functional.silu(maps)), self.patch)[:, :, :height, :breadth]
+        maps = self.first(functional.pixel_unshuffle(padded, self.patch))  # (B, width, H/patch, W/patch)
+        maps = maps.contiguous(memory_format=torch.channels_last)  # the CPU's convolutions are faster so
+        return _cropped(self.last(self.levels(maps, self.context(levels, labels))), images)
+
+
+def _cropped(maps: Tensor, like: Tensor) -> Tensor:
+    """An odd side comes back from a halving one too long."""
+    return maps if maps.shape == like.shape else maps[:, :, : like.shape[2], : like.shape[3]]

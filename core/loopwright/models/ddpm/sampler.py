@@ -1,59 +1,69 @@
-"""Draws samples on fixed noise, and rejects those whose trajectory does not settle (Aithal et al. 2024)."""
+"""Rejects the samples whose trajectories do not settle (after Aithal et al. 2024)."""
 
-import itertools
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import count as naturals
 
-import numpy as np
 import torch
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from loopwright.models.ddpm.model import DdpmModel
+from loopwright.errors import LoopwrightError
+from loopwright.models.ddpm.trajectories import Trajectories
 
 
 @dataclass(frozen=True)
-class Chunk:
-    samples: Tensor
-    unrest: Tensor  # (samples,): the variance of the predicted x₀ over the last steps
-    path: Tensor  # (samples, times, ...)
+class Rejection:
+    """A limit on unrest: the sum of a trajectory's symptoms, each over its usual size."""
+
+    usual: Tensor
+    limit: float
+
+    @classmethod
+    def calibrated(cls, symptoms: Tensor, share: float) -> "Rejection":
+        """The rule that rejects this share of these trajectories."""
+        if not 0 <= share < 1:
+            raise LoopwrightError(f"The rejected share must be at least 0 and under 1; got {share}.")
+        usual = symptoms.nanmedian(dim=0).values
+        ordered = _unrest(symptoms, usual).sort().values
+        return cls(usual, float(ordered[-1 - int(share * len(ordered))]) if share else math.inf)
+
+    def keeps(self, symptoms: Tensor) -> Tensor:
+        return _unrest(symptoms, self.usual) <= self.limit
+
+
+def _unrest(symptoms: Tensor, usual: Tensor) -> Tensor:
+    return (symptoms / usual).sum(1).nan_to_num(math.inf, math.inf)
 
 
 class Sampler:
-    def __init__(self, model: "DdpmModel", size: int, pool: int, frames: int, noise_scale: float) -> None:
-        self._model, self._size, self._pool, self._frames, self._noise_scale = model, size, pool, frames, noise_scale
-        self._chunks: dict[int, Chunk] = {}
+    """One series of trajectories, shared by every rejected share. Its first `pool` calibrate the rejection."""
 
-    def chunk(self, index: int) -> Chunk:
-        if index not in self._chunks:
-            self._chunks[index] = self._denoise(index)
-        return self._chunks[index]
+    def __init__(self, denoise: Callable[[int], Trajectories], pool: int) -> None:
+        self._denoise, self._pool = denoise, pool
+        self._chunks: list[Trajectories] = []
 
-    def _denoise(self, index: int) -> Chunk:
-        model = self._model
-        random = np.random.default_rng(index)
-        classes = model.classes_of(random.integers(len(model.data.train), size=self._size))
-        noise = random.standard_normal((self._size, *model.data.shape), np.float32)
-        states, guesses = [torch.from_numpy(noise).to(model.device) * self._noise_scale], []
-        for time, earlier in itertools.pairwise(model.schedule.times(model.block.sampler_steps)):
-            guesses.append(model.guess_clean(states[-1], time, classes))
-            states.append(model.schedule.step_back(states[-1], guesses[-1], time, earlier))
-        unrest = torch.stack(guesses[-len(guesses) // 3 :]).var(0).flatten(1).mean(1).nan_to_num(math.inf, math.inf)
-        frames = np.linspace(0, len(states) - 1, self._frames).round().astype(int)
-        path = model.in_data_units(torch.stack([states[frame] for frame in frames], dim=1))
-        return Chunk(path[:, -1].clone(), unrest, path if index == 0 else path[:0].clone())
+    def _series(self) -> Iterator[Trajectories]:
+        for index in naturals():
+            if index == len(self._chunks):
+                self._chunks.append(self._denoise(index))
+            yield self._chunks[index]
 
-    def limit(self, share: float) -> float:
-        if not share:
-            return math.inf
-        unrest = torch.cat([self.chunk(index).unrest for index in range(math.ceil(self._pool / self._size))])
-        return float(unrest.kthvalue(math.ceil((1 - share) * len(unrest))).values)
+    def _first(self, count: int, take: Callable[[Trajectories], Tensor]) -> Tensor:
+        series, parts = self._series(), list[Tensor]()
+        while not parts or sum(map(len, parts)) < count:
+            parts.append(take(next(series)))
+        return torch.cat(parts)[:count]
 
-    def draw(self, count: int, share: float) -> tuple[Tensor, Tensor]:
-        limit, kept = self.limit(share), list[Tensor]()
-        while sum(map(len, kept)) < count:
-            chunk = self.chunk(len(kept))
-            kept.append(chunk.samples[chunk.unrest <= limit])
-        first = self.chunk(0)
-        return torch.cat(kept)[:count], first.path[first.unrest <= limit]
+    def rejection(self, share: float) -> Rejection:
+        return Rejection.calibrated(self._first(self._pool if share else 1, lambda chunk: chunk.symptoms), share)
+
+    def samples(self, count: int, share: float) -> Tensor:
+        """The first `count` that are kept."""
+        rule = self.rejection(share)
+        return self._first(count, lambda chunk: chunk.samples[rule.keeps(chunk.symptoms)])
+
+    def paths(self, count: int, share: float) -> Tensor:
+        """How the first of those came about."""
+        chunk = next(self._series())
+        return chunk.path[self.rejection(share).keeps(chunk.symptoms)][:count]

@@ -5,18 +5,34 @@ import math
 import torch
 from torch import Tensor, nn
 
+from loopwright.models.ddpm.block import NOISE_LEVELS
+
+
+def linear_betas() -> Tensor:
+    """As in Kang et al. The last level still holds 13% of the signal."""
+    return torch.linspace(1e-4, 0.02, NOISE_LEVELS, dtype=torch.float64)
+
+
+def cosine_betas() -> Tensor:
+    """Nichol and Dhariwal 2021. The cap keeps the last levels close together, and leaves 1% of the signal."""
+    angles = (torch.linspace(0, 1, NOISE_LEVELS + 1, dtype=torch.float64) + 0.008) / 1.008 * math.pi / 2
+    return (1 - (angles[1:].cos() / angles[:-1].cos()).square()).clamp(max=0.2)
+
+
+def times_back(count: int) -> list[int]:
+    """`count` steps from the last level to 0. They shorten toward the end, where detail is settled."""
+    return [max(step, round(NOISE_LEVELS * (step / count) ** 2)) for step in range(count, -1, -1)]
+
 
 class Schedule(nn.Module):
-    """x_t = √ᾱ_t·x₀ + √(1 − ᾱ_t)·ε, for t from 0 (the data) to `length`, with β rising linearly."""
+    """x_t = √ᾱ_t·x₀ + √(1 − ᾱ_t)·ε, where t = 0 is the data."""
 
     signal: Tensor
     spread: Tensor
 
-    def __init__(self, length: int, first_beta: float, last_beta: float) -> None:
+    def __init__(self, betas: Tensor) -> None:
         super().__init__()
-        betas = torch.linspace(first_beta, last_beta, length, dtype=torch.float64)
         alpha_bars = torch.cat([betas.new_ones(1), (1 - betas).cumprod(0)])
-        self.length = length
         self._alpha_bars: list[float] = alpha_bars.tolist()
         self.register_buffer("signal", alpha_bars.sqrt().float(), persistent=False)
         self.register_buffer("spread", (1 - alpha_bars).sqrt().float(), persistent=False)
@@ -25,10 +41,6 @@ class Schedule(nn.Module):
         """√ᾱ and √(1 − ᾱ), shaped to multiply a batch."""
         shape = (-1, *[1] * (like.ndim - 1))
         return self.signal[times].view(shape), self.spread[times].view(shape)
-
-    def times(self, count: int) -> list[int]:
-        """At most `count` steps back to 0. They shorten toward the end, where detail is settled."""
-        return sorted({math.ceil(self.length * step**2 / count**2) for step in range(count + 1)}, reverse=True)
 
     def step_back(self, noisy: Tensor, clean: Tensor, time: int, earlier: int, fresh: Tensor | None = None) -> Tensor:
         """x at an earlier time, given a guess at x₀. With `fresh` noise it is DDPM's step, and without it DDIM's."""
