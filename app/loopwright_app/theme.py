@@ -46,6 +46,7 @@ QLabel#muted {{ color: {MUTED}; }}
 QLabel#small {{ color: {MUTED}; font-size: 11px; }}
 QLabel#problem {{ color: {RED}; }}
 QFrame#banner {{ background: #43261f; border-left: 3px solid {RED}; }}
+QComboBox {{ background: {RAISED}; selection-background-color: {BORDER}; }}
 QLineEdit, QPlainTextEdit, QPushButton {{
     background: {RAISED}; border: 1px solid {RAISED}; border-radius: 4px; padding: 2px 4px;
 }}

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
@@ -113,8 +113,10 @@ class Tabs(QWidget):
         row, group = QHBoxLayout(self), QButtonGroup(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(0)
-        self.buttons = {name: QToolButton(text=name, checkable=True) for name in names}
-        for button in self.buttons.values():
+        self.buttons = {name: QToolButton() for name in names}
+        for name, button in self.buttons.items():
+            button.setText(name)
+            button.setCheckable(True)
             button.setObjectName("tab")
             group.addButton(button)
             row.addWidget(button)
@@ -146,7 +148,7 @@ class Readouts(QWidget):
             column.setSpacing(0)
             for line in cell:
                 column.addWidget(line)
-            self._row.addLayout(column, 1)
+            self._row.addLayout(column, max(len(readouts[len(self._cells)].label), 8))
             self._cells.append(cell)
         for (name, value), readout in zip(self._cells, readouts, strict=False):
             for line, text in ((name, readout.label), (value, readout.text)):
@@ -165,7 +167,8 @@ class Banner(QFrame):
         self.setObjectName("banner")
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        close = QToolButton(icon=theme.icon("mdi6.close"), iconSize=QSize(14, 14))
+        close = QToolButton()
+        close.setIcon(theme.icon("mdi6.close"))
         close.setAccessibleName("Dismiss")
         close.clicked.connect(self.hide)
         row = QHBoxLayout(self)

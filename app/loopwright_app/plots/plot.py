@@ -13,23 +13,31 @@ from loopwright_app import theme
 LARGEST = 1e30  # Qt's coordinates overflow beyond this
 
 
+class _Axis(pg.AxisItem):  # type: ignore[misc]
+    def boundingRect(self) -> QRectF:
+        # With a grid, pyqtgraph leaves no room for the labels at either end, and drops them.
+        bounds: QRectF = super().boundingRect()
+        return bounds.adjusted(-12, -8, 12, 8)
+
+
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     """Draws its own legend and axis names, which keeps users' names plain text and saves room."""
 
     def __init__(self, name: str, x_name: str, y_name: str = "") -> None:
-        super().__init__(background=theme.PANEL, enableMenu=False)
+        axes = {side: _Axis(side) for side in ("left", "bottom")}
+        super().__init__(background=theme.PANEL, enableMenu=False, axisItems=axes)
         self.setAccessibleName(name)
         self.setMinimumHeight(90)
         self.x_name, self.y_name, self.message = x_name, y_name, ""
         self._legend: list[tuple[str, str, Qt.PenStyle]] = []
         self._font = QFont()
         self._font.setPixelSize(11)
-        self.plotItem.layout.setContentsMargins(0, 18, 8, 0)
-        for side in ("left", "bottom"):
-            axis = self.getAxis(side)
+        self.plotItem.layout.setContentsMargins(0, 18, 12, 0)
+        for axis in axes.values():
+            axis.enableAutoSIPrefix(False)
             axis.setPen(theme.BORDER)
             axis.setTextPen(theme.MUTED)
-            axis.setStyle(tickFont=self._font, maxTickLevel=0, tickLength=0, hideOverlappingLabels=False)
+            axis.setStyle(tickFont=self._font, maxTickLevel=0, tickLength=0)
             axis.setTickDensity(1.6)
             axis.setGrid(110)
         self.getAxis("left").setWidth(40)
@@ -82,7 +90,7 @@ class Curve(pg.PlotDataItem):  # type: ignore[misc]
         y = np.where(np.abs(y) < LARGEST, y, np.nan)
         finite = y[np.isfinite(y)]
         # A wide, smoothed pen is some twenty times slower, and a curve that fills the plot has no need of it.
-        calm = not len(finite) or np.abs(np.diff(finite)).sum() <= 40 * np.ptp(finite)
+        calm = not len(finite) or bool(np.abs(np.diff(finite)).sum() <= 40 * np.ptp(finite))
         pen = pg.mkPen(colour, width=width if calm else 1, style=style)
         dots = (
             {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": colour}

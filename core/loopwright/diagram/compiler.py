@@ -129,20 +129,21 @@ class OpenLoops:
 
 
 def compile_controllers(diagram: Diagram, name: str, plant: Plant) -> dict[str, Program]:
-    """For each player, the program from `gradient` and `weights` to `update` and the scopes in its loop."""
+    """For each player, the program from `gradient` and `weights` to `update` and the scopes in its loop.
+
+    Memories behind a gain of zero keep running, so that they are right when the gain comes back.
+    """
     net = Netlist()
     loops = OpenLoops(net, diagram, name, plant)
-    watched = {scope: loops.players_behind(signal) for scope, signal in net.scopes.items()}
+    served = {signal: loops.players_behind(signal) for signal in (*net.scopes.values(), *net.memories())}
     for player in plant.players:
         loops.feed(player, net.input("gradient"), net.input("weights"))
-    return {
-        player: link(
-            net,
-            {"update": update}
-            | {f"scope/{scope}": net.scopes[scope] for scope, players in watched.items() if players == {player}},
-        )
-        for player, update in loops.updates.items()
-    }
+    programs = {}
+    for player, update in loops.updates.items():
+        own = {signal for signal, players in served.items() if players == {player}}
+        scopes = {f"scope/{scope}": signal for scope, signal in net.scopes.items() if signal in own}
+        programs[player] = link(net, {"update": update} | scopes, keep=own)
+    return programs
 
 
 def compile_block(block: Block) -> Program:
@@ -150,4 +151,4 @@ def compile_block(block: Block) -> Program:
     net = Netlist()
     net.owner = net.path = block.kind
     results = _expand(net, block, {block.inputs()[0].name: net.input("gradient")}, None)
-    return link(net, {"update": results[block.outputs()[0].name]})
+    return link(net, {"update": results[block.outputs()[0].name]}, keep=net.memories())

@@ -39,7 +39,7 @@ class Node(Settings):
     """A block where it stands on the canvas."""
 
     type: str
-    params: SerializeAsAny[Block] = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    params: SerializeAsAny[Block] = Field(default={}, validate_default=True)
     position: Position = (0.0, 0.0)
 
     @field_validator("type")

@@ -114,6 +114,9 @@ class Netlist:
             self.feed(delay, self.weighted_sum([(top, signal), (-bottom, output), *carry]))
         return output
 
+    def memories(self) -> list[Signal]:
+        return [signal for signal, operation in enumerate(self.operations) if operation.op is Op.MEMORY]
+
     def upstream(self, roots: Iterable[Signal]) -> set[Signal]:
         """The roots, and every signal that they depend on now or through a memory."""
         found = set(roots)

@@ -1,13 +1,13 @@
 """A netlist put in running order. The simulator, the trainer and the optimizer classes all run this."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from loopwright.diagram.netlist import Floats, Netlist, Op, Schedule, Signal
+from loopwright.diagram.netlist import Floats, Netlist, Op, Operation, Schedule, Signal
 from loopwright.errors import DiagramError
 
 Rows = NDArray[np.uint32]
@@ -39,11 +39,11 @@ class Program:
         return [row for row, op in enumerate(self.code[:, 0].tolist()) if op in ops]
 
 
-def link(net: Netlist, outputs: Mapping[str, Signal]) -> Program:
-    """Order the operations that `outputs` need. Raises `DiagramError` for an algebraic loop."""
-    order = _running_order(net, net.upstream(outputs.values()))
+def link(net: Netlist, outputs: Mapping[str, Signal], keep: Iterable[Signal] = ()) -> Program:
+    """Order the operations that `outputs` and `keep` need. Raises `DiagramError` for an algebraic loop."""
+    order = _running_order(net, net.upstream([*outputs.values(), *keep]))
     row_of: dict[Signal, int] = {}
-    kept = []
+    kept: list[Operation] = []
     for signal in order:
         operation = net.operations[signal]
         if operation.op is Op.ALIAS:

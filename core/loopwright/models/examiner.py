@@ -34,7 +34,7 @@ def figures_of(assessment: Assessment) -> Figures:
 
 
 def to_pixels(images: NDArray[np.float32]) -> NDArray[np.uint8]:
-    return ((np.nan_to_num(images, nan=-1).clip(-1, 1) + 1) * 127.5).round().astype(np.uint8)
+    return np.asarray(((np.nan_to_num(images, nan=-1).clip(-1, 1) + 1) * 127.5).round(), np.uint8)
 
 
 class SampleExaminer:

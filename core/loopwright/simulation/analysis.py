@@ -45,7 +45,7 @@ class Analysis:
     @property
     def poles_in_s(self) -> Complexes:
         """ln(z)/0.01. A pole at z = 0 has no counterpart."""
-        return np.log(self.poles[np.abs(self.poles) > 1e-9]) / STEP_SECONDS
+        return np.asarray(np.log(self.poles[np.abs(self.poles) > 1e-9]) / STEP_SECONDS, complex)
 
     @property
     def verdict(self) -> str:

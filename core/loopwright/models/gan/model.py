@@ -23,7 +23,7 @@ def mlp(sizes: list[int], dropout: float = 0) -> nn.Sequential:
     layers: list[nn.Module] = []
     for wide, narrow in pairwise(sizes[:-1]):
         layers += [nn.Linear(wide, narrow), nn.LeakyReLU(SLOPE), *([nn.Dropout(dropout)] if dropout else [])]
-    return nn.Sequential(*layers, nn.Linear(*sizes[-2:]))
+    return nn.Sequential(*layers, nn.Linear(sizes[-2], sizes[-1]))
 
 
 def dcgan(latent: int, shape: tuple[int, ...], width: int) -> tuple[nn.Module, nn.Module]:

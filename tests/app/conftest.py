@@ -1,0 +1,45 @@
+
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from loopwright_app import theme
+from loopwright_app.filing import Filing, preferences
+from loopwright_app.window import MainWindow
+
+
+@pytest.fixture(scope="session")
+def styled(qapp):
+    theme.apply(qapp)
+
+
+@pytest.fixture
+def open_window(qtbot, styled, monkeypatch):
+    """Opens real windows, and checks that none leaves a worker behind."""
+    windows = []
+
+    def opened(source=None, *, warm_worker=False):
+        window = MainWindow(None if source is None else str(source))
+        windows.append(window)
+        if not warm_worker:
+            window._warm_worker.timeout.disconnect()
+        window.resize(1280, 800)
+        with qtbot.waitExposed(window):
+            window.show()
+        window.activateWindow()
+        qtbot.waitUntil(lambda: window.simulator.is_current, timeout=120_000)
+        return window
+
+    preferences().clear()
+    yield opened
+    buttons = QMessageBox.StandardButton
+    monkeypatch.setattr(Filing, "_ask", lambda _, __, offered: buttons.Yes if offered & buttons.Yes else buttons.Discard)
+    for window in windows:
+        worker = window.session.worker
+        assert window.close()
+        assert worker is None or worker.process.poll() is not None
+        window.deleteLater()
+
+
+@pytest.fixture
+def window(open_window):
+    return open_window()

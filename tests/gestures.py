@@ -1,0 +1,78 @@
+"""What a user does with mouse and keyboard."""
+
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLineEdit
+
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+def click(widget, point=None):
+    QTest.mouseClick(widget, LEFT, PLAIN, widget.rect().center() if point is None else point)
+
+
+def drag(widget, start, end, modifier=PLAIN, after_move=lambda: None):
+    QTest.mousePress(widget, LEFT, modifier, start)
+    for share in (0.25, 0.5, 0.75, 1):
+        QTest.mouseMove(widget, start + (end - start) * share)
+        after_move()
+    QTest.mouseRelease(widget, LEFT, modifier, end)
+
+
+def slide(slider, share, after_move=lambda: None):
+    def at(place):
+        return QPoint(6 + round(place * (slider.width() - 12)), slider.height() // 2)
+
+    drag(slider, at(slider.value() / slider.maximum()), at(share), after_move=after_move)
+
+
+def type_into(field, text):
+    field.setFocus()
+    field.selectAll()
+    QTest.keyClicks(field, text)
+    QTest.keyClick(field, Qt.Key.Key_Return)
+
+
+def press(window, action):
+    click(window.commands.button(getattr(window.commands, action)))
+
+
+def title_of(window, name):
+    return window.canvas.mapFromScene(window.scene.blocks[name].pos() + QPointF(50, 14))
+
+
+def port(window, endpoint, *, is_input):
+    return window.canvas.mapFromScene(window.scene.place(endpoint, is_input=is_input))
+
+
+def select(window, name):
+    click(window.canvas.viewport(), title_of(window, name))
+
+
+def delete(window, name):
+    select(window, name)
+    QTest.keyClick(window.canvas, Qt.Key.Key_Delete)
+
+
+def wire(window, source, target):
+    drag(window.canvas.viewport(), port(window, source, is_input=False), port(window, target, is_input=True))
+
+
+def drop(window, kind, point):
+    """Drop a block from the palette. The platform's own drag loop cannot be scripted, so this sends its events."""
+    palette = window.block_palette
+    data = palette.tree.mimeData([palette.entries[kind]])
+    for event in (QDragEnterEvent, QDropEvent):
+        QApplication.sendEvent(window.canvas.viewport(), event(point, Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+    (name,) = window.scene.selected_names()
+    return name
+
+
+def answer_file_dialog(path):
+    """Type a path into the dialog that is about to open."""
+    QTimer.singleShot(0, lambda: type_into(QApplication.activeModalWidget().findChild(QLineEdit, "fileNameEdit"), str(path)))
+
+
+def answer_question(button):
+    QTimer.singleShot(0, lambda: click(QApplication.activeModalWidget().button(button)))
