@@ -1,7 +1,9 @@
 """Where Loopwright keeps files, and how it replaces one safely."""
 
+import contextlib
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -24,13 +26,18 @@ def _folder(default_root: Path, name: str) -> Path:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Replace `path` so that a reader, or a crash, finds either the old file or the whole new one."""
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which then replaces `path`. A reader, or a crash, finds the old file or the whole new one."""
     path = path.resolve()  # write through a link, not over it
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
+        yield draft
+        with draft.open("ab") as file:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:

@@ -9,6 +9,7 @@ import typer
 from loopwright.data.blocks.published import published_sets
 from loopwright.diagram.parameters import shorten, suggest
 from loopwright.errors import LoopwrightError
+from loopwright.language import hub
 from loopwright_app import system
 from loopwright_app.cli.common import JsonOption, print_json, print_rows, progress_display
 
@@ -25,9 +26,19 @@ _PACKAGES = (
 
 
 def download(
-    name: Annotated[str, typer.Argument(help="The data set, such as mnist.")], as_json: JsonOption = False
+    name: Annotated[str, typer.Argument(help="The data set, such as mnist.")],
+    model: Annotated[bool, typer.Option("--model", help="NAME is a language model on Hugging Face.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Download a full data set. Nothing else ever does."""
+    """Download a full data set, or a pretrained language model. Nothing else ever does."""
+    if model or "/" in name:
+        with progress_display() as progress:
+            folder = hub.download_model(name, progress)
+        if as_json:
+            print_json({"model": name, "folder": str(folder)})
+        else:
+            print(f"{name} is in {folder}")
+        return
     sets = published_sets()
     if name.lower() not in sets:
         raise LoopwrightError(f"There is no data set {shorten(name)} to download. {suggest(name, sets)}")
@@ -48,6 +59,10 @@ def doctor(as_json: JsonOption = False) -> None:
             versions[package] = importlib.metadata.version(package)
         except importlib.metadata.PackageNotFoundError:
             missing.append(f"{package} is not installed: pip install {package}")
+    if hub.has_extra():
+        versions["transformers"] = importlib.metadata.version("transformers")
+    else:
+        missing.append(hub.INSTALL_ADVICE)
     try:
         from loopwright.training.devices import available_devices
 

@@ -1,5 +1,6 @@
 """`loopwright train`"""
 
+import dataclasses
 import queue
 import signal
 import sys
@@ -10,6 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.project.language_run import truth_of
+from loopwright.project.diagnosis import diagnose
 from loopwright.project.project import Project
 from loopwright.project.project_file import EXAMPLE_PREFIX, runs_folder
 from loopwright.project.run import Run
@@ -27,6 +30,7 @@ from loopwright_app.cli.common import (
     print_rows,
     progress_display,
 )
+from loopwright_app.cli.language import figure_rows
 from loopwright_app.readouts import share
 
 
@@ -95,7 +99,7 @@ def _stop_on_interrupt() -> Commands:
 
 
 def _report(run: Run, speed: float, as_json: bool) -> None:
-    info = run.info
+    info, truth = run.info, truth_of(run.project)
     losses = {name.removeprefix("loss/"): run.latest(name) for name in run.names("loss/")}
     measures = ["hallucination", "creativity", *(name for name in run.names() if "/" not in name)]
     if as_json:
@@ -107,7 +111,9 @@ def _report(run: Run, speed: float, as_json: bool) -> None:
             "steps_per_second": speed,
             "losses": losses,
             **{name: run.latest(name) for name in measures},
+            **({"measure": truth.label} if truth else {}),
             "hallucination_floor": info.hallucination_floor,
+            "diagnoses": [dataclasses.asdict(one) for one in diagnose(run)],
             "device": info.device,
             "data": info.data,
         }
@@ -115,8 +121,10 @@ def _report(run: Run, speed: float, as_json: bool) -> None:
         return
     rows = [("Status", f"{info.status} at step {run.step:,}, {speed:.1f} steps a second")]
     rows += [(f"Loss of the {player}", f"{loss:.4g}") for player, loss in losses.items()]
-    if (creativity := run.latest("creativity")) is not None:
+    if truth and run.latest("creativity") is not None:
+        rows += figure_rows(truth, {name: run.latest(name) for name in measures})
+    elif (creativity := run.latest("creativity")) is not None:
         floor = share(info.hallucination_floor)
         rows += [("Hallucination", f"{share(run.latest('hallucination'))} (real data scores {floor})")]
         rows += [("Creativity", f"{creativity:.3f}")]
-    print_rows([*rows, ("Run", str(run.folder.path))])
+    print_rows([*rows, *((one.name, one.advice) for one in diagnose(run)), ("Run", str(run.folder.path))])

@@ -19,6 +19,7 @@ _registry: dict[str, type["Block"]] = {}
 class PortType(StrEnum):
     SIGNAL = "a signal"
     DATA = "data"
+    TEXT = "text"
 
 
 class Category(StrEnum):

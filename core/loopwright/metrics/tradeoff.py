@@ -2,8 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
 
 from loopwright.errors import LoopwrightError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Figure = TypeVar("Figure", float, "Tensor")
+
+
+def objective(hallucination: Figure, creativity: Figure, alpha: float) -> Figure:
+    """J = (1 − α)·H − α·C"""
+    return (1 - alpha) * hallucination - alpha * creativity
+
+
+def check_alpha(alpha: float) -> None:
+    if not 0 <= alpha <= 1:
+        raise LoopwrightError(f"α must lie between 0 and 1; got {alpha}.")
 
 
 @dataclass(frozen=True)
@@ -18,8 +34,7 @@ class Choice:
     creativity: float
 
     def objective(self, alpha: float) -> float:
-        """J = (1 − α)·H − α·C"""
-        return (1 - alpha) * self.hallucination - alpha * self.creativity
+        return objective(self.hallucination, self.creativity, alpha)
 
     def describe(self) -> str:
         return ", ".join([f"step {self.step:,}", *(f"{name} {value:g}" for name, value in self.setting.items())])
@@ -27,8 +42,7 @@ class Choice:
 
 def best_choice(choices: Iterable[Choice], alpha: float) -> Choice:
     """The least J. At α = 0 or 1 the term that has no weight breaks ties."""
-    if not 0 <= alpha <= 1:
-        raise LoopwrightError(f"α must lie between 0 and 1; got {alpha}.")
+    check_alpha(alpha)
     return min(choices, key=lambda choice: (choice.objective(alpha), choice.objective(0.5), -choice.step))
 
 

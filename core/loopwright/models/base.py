@@ -8,6 +8,7 @@ from loopwright.diagram.graph import Diagram, split
 from loopwright.diagram.parameters import parameter
 from loopwright.diagram.plant import find_plant
 from loopwright.errors import DiagramError, LoopwrightError
+from loopwright.progress import Progress, silent
 from loopwright.simulation.blocks import Simulated
 
 if TYPE_CHECKING:
@@ -23,11 +24,18 @@ class ModelBlock(Simulated):
 
     category = Category.MODEL
     data_ports: ClassVar[tuple[str, ...]] = ("data",)
+    optional_data_ports: ClassVar[tuple[str, ...]] = ()
+    data_type: ClassVar[PortType] = PortType.DATA
 
     def inputs(self) -> tuple[Port, ...]:
         # Between the updates, so that one loop can run above the block and one below without crossing a wire.
         *first, last = super().inputs()
-        return *first, *(Port(name, PortType.DATA) for name in self.data_ports), last
+        data = (Port(name, self.data_type, optional=name in self.optional_data_ports) for name in self.data_ports)
+        return *first, *data, last
+
+    def trains_on_alpha(self) -> bool:
+        """Whether α is part of the loss. Otherwise it only chooses among the trained model's samples."""
+        return False
 
     def build(self, *data: Dataset) -> "Model":
         """The networks for this data, one set for each data port. Imports torch."""
@@ -48,18 +56,19 @@ def data_blocks(diagram: Diagram) -> list[tuple[str, DataBlock]]:
     """The blocks that feed the model's data ports, in the order of those."""
     name, model = find_model(diagram)
     sources, blocks = diagram.sources(), diagram.find(DataBlock)
+    wired = [port for port in model.data_ports if f"{name}.{port}" in sources]
     for port in model.data_ports:
-        if f"{name}.{port}" not in sources:
+        if port not in wired and port not in model.optional_data_ports:
             raise DiagramError(name, f"input '{port}' is not connected.")
-    feeders = [split(sources[f"{name}.{port}"])[0] for port in model.data_ports]
+    feeders = [split(sources[f"{name}.{port}"])[0] for port in wired]
     return [(feeder, blocks[feeder]) for feeder in feeders]
 
 
-def load_data(diagram: Diagram) -> list[Dataset]:
+def load_data(diagram: Diagram, progress: Progress = silent) -> list[Dataset]:
     loaded = []
     for name, block in data_blocks(diagram):
         try:
-            loaded.append(block.load())
+            loaded.append(block.load_with_progress(progress))
         except LoopwrightError as error:
             raise DiagramError(name, str(error)) from None
     return loaded

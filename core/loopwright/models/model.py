@@ -16,8 +16,9 @@ Figures = dict[str, float]
 class Examiner(Protocol):
     """Looks at a model in training, always through the same random draws."""
 
-    floor: float
-    """The hallucination that real held-out data scores."""
+    @property
+    def floor(self) -> float | None:
+        """The hallucination that real held-out data scores, if that is known."""
 
     def preview(self) -> Arrays:
         """A few samples to show."""
@@ -37,6 +38,8 @@ class Model(nn.Module):
 
     simultaneous = False
     """Whether all players take their gradients before any of them moves."""
+    alpha = 0.0
+    """The project's α at this step, for a model that trains on it."""
 
     @property
     def device(self) -> torch.device:
@@ -57,6 +60,10 @@ class Model(nn.Module):
 
     def loss(self, player: str, batch: Any) -> Tensor:
         raise NotImplementedError
+
+    def judged_loss(self) -> float | None:
+        """What tells whether one player has diverged at the latest step, where its loss cannot."""
+        return None
 
     def after_step(self, step: int) -> Figures:
         """Upkeep after the weights have moved. What it returns is logged."""

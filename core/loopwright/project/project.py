@@ -30,7 +30,9 @@ def _check_runs_folder(name: str) -> str:
 class TrainingSettings(Settings):
     """How long a run lasts, and how often it is looked at."""
 
-    steps: int = parameter(3000, "The length of the run.", ge=1, le=10**9, slider=(100, 100_000), log=True)
+    steps: int = parameter(
+        3000, "The length of the run. At 0 the model is only measured.", ge=0, le=10**9, slider=(100, 100_000), log=True
+    )
     seed: int = parameter(0, "Fixes the first weights, the batches and all noise.", ge=0, lt=2**63, slider=(0, 20))
     sample_every: int = _interval(50, "How often a few samples are stored.")
     measure_every: int = _interval(250, "How often hallucination and creativity are measured.")
@@ -69,17 +71,17 @@ class Project(Settings):
             for name, section in self.sections()
             for field in describe(type(section))
             if paths in (None, bool(field.path))
-        }
+        } | ({} if paths else {"alpha": self.alpha})
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
-        """A copy with parameters set by name, as in `adam.lr`, `group.gain.gain` or `training.steps`."""
+        """A copy with parameters set by name, as in `adam.lr`, `group.gain.gain`, `training.steps` or `alpha`."""
         by_section: dict[str, dict[str, Any]] = defaultdict(dict)
         for key, value in values.items():
             section, dot, name = key.rpartition(".")
-            if not dot:
+            if not dot and key != "alpha":
                 raise LoopwrightError(f"{shorten(key)} should have the form BLOCK.PARAMETER.")
             by_section[section][name] = value
-        project = self
+        project = self.changed(**by_section.pop("")) if "alpha" in values else self
         for section, changes in by_section.items():
             if section in RESERVED_NAMES:
                 project = project.changed(**{section: dict(getattr(project, section)) | changes})

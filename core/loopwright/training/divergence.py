@@ -21,13 +21,15 @@ class DivergenceWatch:
     first_loss: float | None = None
     recent_losses: list[float] = field(default_factory=list)
 
-    def check_step(self, step: int, losses: dict[str, float], norms: dict[str, float]) -> None:
+    def check_step(
+        self, step: int, losses: dict[str, float], norms: dict[str, float], judged: float | None = None
+    ) -> None:
         for what, values in (("loss", losses), ("gradient", norms)):
             for player, value in values.items():
                 if not math.isfinite(value):
                     raise Diverged(f"Diverged at step {step}: the {player}'s {what} is {value}.".replace("nan", "NaN"))
         if len(losses) == 1:
-            self.recent_losses = [*self.recent_losses[-9:], *losses.values()]
+            self.recent_losses = [*self.recent_losses[-9:], *(losses.values() if judged is None else [judged])]
             self.first_loss = self.recent_losses[0] if self.first_loss is None else self.first_loss
             return
         norm = math.hypot(*norms.values())

@@ -1,10 +1,11 @@
-"""Which parameters may change during a run: those of the controllers."""
+"""Which parameters may change during a run: those of the controllers, and α where it is part of the loss."""
 
 from typing import Any
 
 from loopwright.data.dataset import DataBlock
 from loopwright.diagram.block import Block
 from loopwright.diagram.plant import Plant
+from loopwright.models.base import ModelBlock
 from loopwright.project.project import Project
 
 
@@ -25,4 +26,9 @@ def differences(old: Project, new: Project) -> dict[str, Any]:
 def gain_changes(old: Project, new: Project) -> dict[str, Any]:
     """Those of the `differences` that a run in progress can take on."""
     shared = {name for name, _ in _controllers(old).items() & _controllers(new).items()}
-    return {key: value for key, value in differences(old, new).items() if key.rpartition(".")[0] in shared}
+    takes_alpha = any(model.trains_on_alpha() for model in old.diagram.find(ModelBlock).values())
+    return {
+        key: value
+        for key, value in differences(old, new).items()
+        if key.rpartition(".")[0] in shared or (key == "alpha" and takes_alpha)
+    }

@@ -38,7 +38,7 @@ class Training:
     def start(cls, project: Project, path: Path, device: str = "auto", progress: Progress = silent) -> Self:
         """Nothing is written until the data and the model are known to be good."""
         check_unused(path)
-        trainer = Trainer(project, choose_device(device))
+        trainer = Trainer(project, choose_device(device), progress)
         examiner = trainer.model.examiner(progress)
         return cls(trainer, examiner, RunWriter.create(path, trainer.project, _describe(trainer, examiner)), progress)
 
@@ -79,7 +79,9 @@ class Training:
 
     def _train(self, commands: Commands, warn: Callable[[str], None]) -> Status:
         trainer = self.trainer
-        if trainer.step == 0:
+        if trainer.project.training.steps == 0:
+            self._checkpoint()
+        elif trainer.step == 0:
             save_checkpoint(trainer, self.writer.folder)
             self._look(preview=True, measure=False)
         while trainer.step < (settings := trainer.project.training).steps:

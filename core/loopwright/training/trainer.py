@@ -11,6 +11,7 @@ from loopwright.diagram.compiler import compile_controllers
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.models.base import data_blocks, find_model, load_data
 from loopwright.optim.update import State, apply_update
+from loopwright.progress import Progress, silent
 from loopwright.project.project import Project
 from loopwright.training.devices import seed_streams
 from loopwright.training.divergence import DivergenceWatch
@@ -34,14 +35,14 @@ class Player:
 
 
 class Trainer:
-    def __init__(self, project: Project, device: torch.device) -> None:
+    def __init__(self, project: Project, device: torch.device, progress: Progress = silent) -> None:
         name, block = find_model(project.diagram)
         self.programs = compile_controllers(project.diagram, name, block)
         diagram = project.diagram
         for feeder, data in data_blocks(diagram):
             diagram = diagram.replace(feeder, data.pinned())
         self.project, self.device = project.changed(diagram=diagram), device
-        self.data = load_data(diagram)
+        self.data = load_data(diagram, progress)
         torch.default_generator.manual_seed(self._stream(0))
         try:
             self.model = block.build(*self.data).to(device)
@@ -59,6 +60,7 @@ class Trainer:
         """Take one step, and return what to log of it. Raises `Diverged`."""
         seed = self.project.training.seed
         seed_streams(self.device, self._stream(self.step + 1))
+        self.model.alpha = self.project.alpha
         batch = self.model.draw(seed, self.step)
         readings: list[Tensor] = []
         scopes: dict[str, float] = {}
@@ -74,7 +76,7 @@ class Trainer:
         self.step += 1
         values = torch.stack(readings).tolist()  # one wait for the device
         losses, norms = (dict(zip(self.players, values[start::2], strict=True)) for start in (0, 1))
-        self.watch.check_step(self.step, losses, norms)
+        self.watch.check_step(self.step, losses, norms, self.model.judged_loss())
         return (
             {f"loss/{name}": loss for name, loss in losses.items()}
             | {f"gradient/{name}": norm for name, norm in norms.items()}
@@ -87,7 +89,7 @@ class Trainer:
         project = self.project.with_values(values)
         changed, gains = differences(self.project, project), gain_changes(self.project, project)
         for key in changed.keys() - gains.keys():
-            if key == "training.seed" or not key.startswith(("training.", "simulation.")):
+            if key == "training.seed" or key.partition(".")[0] not in ("training", "simulation", "alpha"):
                 raise LoopwrightError(f"{key} cannot change during a run. Start a new run for that.")
         self.programs = compile_controllers(project.diagram, *find_model(project.diagram))
         self.project = project

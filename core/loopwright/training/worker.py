@@ -15,8 +15,10 @@ from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.progress import Cancelled
 from loopwright.project.project import Project
 from loopwright.training.commands import Command, Commands
+from loopwright.training.divergence import Diverged
 
 GRACE_SECONDS = 20  # to write a last checkpoint after the parent has gone
+REPLACEABLE = ("prepare", "generate", "score", "sweep")  # a new request cancels the last of its kind
 
 
 class Job:
@@ -32,7 +34,13 @@ class Job:
         self.commands.put(command)
 
     def reply(self, event: str, **values: Any) -> None:
-        _send(self._replies, event=event, job=self.request["job"], **values)
+        # An `id` tells the answers to one request from those to the one that it replaced.
+        _send(
+            self._replies,
+            event=event,
+            **{key: self.request[key] for key in ("job", "id") if key in self.request},
+            **values,
+        )
 
     def progress(self, task: str, share: float) -> None:
         if self.cancelled and not self._training:  # a run stops between steps, with a checkpoint
@@ -46,6 +54,8 @@ class Job:
             getattr(self, f"_{self.request['job']}")()
         except Cancelled:
             self.reply("finished", error="")
+        except Diverged as error:
+            self.reply("finished", error=str(error))
         except Exception as error:
             if not isinstance(error, LoopwrightError | OSError):
                 traceback.print_exc()
@@ -61,8 +71,27 @@ class Job:
 
     def _download(self) -> None:
         from loopwright.data.blocks.published import published_sets
+        from loopwright.language.hub import download_model
 
-        published_sets()[self.request["kind"]].download(self.progress)
+        if "model" in self.request:
+            download_model(self.request["model"], self.progress)
+        else:
+            published_sets()[self.request["kind"]].download(self.progress)
+
+    def _generate(self) -> None:
+        from loopwright.training.language_jobs import run_generate
+
+        run_generate(self.request, self.reply, self.progress)
+
+    def _score(self) -> None:
+        from loopwright.training.language_jobs import run_score
+
+        run_score(self.request, self.reply, self.progress)
+
+    def _sweep(self) -> None:
+        from loopwright.training.language_jobs import run_sweep
+
+        run_sweep(self.request, self.reply, self.progress)
 
     def _train(self) -> None:
         from loopwright.training.loop import Training
@@ -87,8 +116,8 @@ def _listen(jobs: "queue.SimpleQueue[Job | None]", requests: TextIO, replies: Te
     for line in requests:
         message = json.loads(line)
         if "job" in message:
-            if "prepare" in recent and message["job"] == "prepare":
-                recent["prepare"].tell(Command.STOP)
+            if message["job"] in REPLACEABLE and message["job"] in recent:
+                recent[message["job"]].tell(Command.STOP)
             recent[message["job"]] = Job(message, replies)
             jobs.put(recent[message["job"]])
         elif message["to"] in recent:

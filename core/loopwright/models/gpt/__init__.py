@@ -1,0 +1,1 @@
+"""A causal language model, trained on likelihood or on J."""
