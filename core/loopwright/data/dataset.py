@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loopwright.diagram.block import Block, Category, Port, PortType
+from loopwright.errors import LoopwrightError
+from loopwright.progress import Progress
 
 Labels = NDArray[np.int64]
 Split = tuple[NDArray[np.uint8], Labels | None]
 
 MAX_HELD_OUT = 10_000
+FEWEST_TO_TRAIN = 20  # hallucination cannot be measured against fewer
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,13 @@ class Dataset:
         return len(self.shape) == 3
 
 
-def held_out_first(count: int, one_in: int = 10) -> tuple[NDArray[np.int64], int]:
-    """A fixed random order of `count` items, and how many from its start are held out."""
-    return np.random.default_rng(0).permutation(count), min(count // one_in, MAX_HELD_OUT)
+def shuffled(count: int) -> NDArray[np.int64]:
+    """The fixed random order whose first items are held out."""
+    return np.random.default_rng(0).permutation(count)
+
+
+def held_out_count(count: int, one_in: int = 10) -> int:
+    return min(count // one_in, MAX_HELD_OUT, max(count - FEWEST_TO_TRAIN, 1))
 
 
 def split_at(held: int, name: str, items: NDArray[Any], labels: Labels | None = None) -> Dataset:
@@ -53,7 +60,7 @@ def split_at(held: int, name: str, items: NDArray[Any], labels: Labels | None = 
 
 def hold_out(name: str, items: NDArray[Any], labels: Labels | None = None, one_in: int = 10) -> Dataset:
     """Set aside a fixed random part of data that comes without a test split. Copies `items`."""
-    order, held = held_out_first(len(items), one_in)
+    order, held = shuffled(len(items)), held_out_count(len(items), one_in)
     return split_at(held, name, items[order], None if labels is None else labels[order])
 
 
@@ -62,6 +69,8 @@ def join_splits(name: str, splits: Sequence[Split]) -> Dataset:
     if len(splits) == 1:
         return hold_out(name, *splits[0])
     (train, labels), (test, test_labels) = splits
+    if train.shape[1:] != test.shape[1:]:
+        raise LoopwrightError(f"The training and test images differ in size: {train.shape[2:]} and {test.shape[2:]}.")
     return Dataset(describe_split(name, len(train), len(test)), train, test, labels, test_labels)
 
 
@@ -80,6 +89,10 @@ class DataBlock(Block):
 
     def load(self) -> Dataset:
         raise NotImplementedError
+
+    def load_with_progress(self, progress: Progress) -> Dataset:
+        """A block whose reading can take long reports on it, and so can be cancelled."""
+        return self.load()
 
     def pinned(self) -> Self:
         """This block with every automatic choice made, so that a resumed run gets the same data."""

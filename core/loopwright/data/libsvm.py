@@ -39,6 +39,8 @@ def read_usps(path: Path) -> Split:
             content = bz2.decompress(content)
         except (OSError, ValueError) as error:
             raise LoopwrightError(f"{path} is not a whole bzip2 file ({error}). Fetch it again.") from None
+    if b"\0" in content:
+        raise LoopwrightError(f"{path} is not UTF-8 text. Fetch it again.")
     digits = []
     for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
         if fields := line.partition("#")[0].split():

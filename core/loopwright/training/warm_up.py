@@ -18,7 +18,7 @@ def warm_up(project: Project, progress: Progress = silent) -> None:
     progress("Getting ready", 0)
     importlib.import_module("loopwright.training.loop")
     apply_update(compile_block(Gain(gain=0.5)), [(torch.zeros(1), torch.zeros(1), {})])  # loads the CPU kernel
-    Trainer(project, torch.device("cpu")).model.examiner(progress)
+    Trainer(project, torch.device("cpu"), progress).model.examiner(progress)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,92 @@
+"""Reads points from two columns of a table, and refuses to guess where it could be read in two ways."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loopwright.data.numerals import NOTATIONS, is_number
+from loopwright.data.table import Table, find_table
+from loopwright.diagram.parameters import shorten
+from loopwright.errors import LoopwrightError
+
+LARGEST = float(np.finfo(np.float32).max)
+SUMMARY_WORDS = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"}
+
+Cell = tuple[int, str]  # its line, and its text
+
+
+def read_points(path: Path, wanted: tuple[str, str], header: str, decimal: str) -> NDArray[np.float64]:
+    """(count, 2). `wanted` names or numbers the columns, and may be blank."""
+    try:
+        return _parse(path.read_text("utf-8-sig", "replace"), wanted, header, decimal).copy()
+    except OSError as error:
+        raise LoopwrightError(f"Cannot read {path}: {error.strerror}.") from None
+    except LoopwrightError as error:
+        raise LoopwrightError(f"{path}: {error}") from None
+
+
+@functools.lru_cache(maxsize=1)
+def _parse(text: str, wanted: tuple[str, str], header: str, decimal: str) -> NDArray[np.float64]:
+    if "\0" in text:
+        raise LoopwrightError("it is not UTF-8 text. Save it as 'CSV UTF-8'.")
+    table = find_table(text, header)
+    columns = _choose_columns(table, wanted)
+    if word := next((cell for cell in table.rows[-1].cells if cell.lower().rstrip(":") in SUMMARY_WORDS), None):
+        raise LoopwrightError(f"line {table.rows[-1].line} says {shorten(word)}, so it is no point. Remove that row.")
+    cells = [(row.line, row.cell(column)) for row in table.rows for column in columns]
+    return _read_numbers(cells, decimal, table.separator).reshape(-1, 2)
+
+
+def _choose_columns(table: Table, wanted: tuple[str, str]) -> list[int]:
+    names = [name.casefold() for name in table.names]
+    numbers = [column for column in table.number_columns() if not names or names[column]]  # a row index has no name
+    listed = ", ".join(f"{column + 1} ({table.names[column]})" if names else str(column + 1) for column in numbers)
+    if not any(wanted):
+        if names.count("x") == names.count("y") == 1:
+            return [names.index("x"), names.index("y")]
+        if len(numbers) == 2:
+            return numbers
+    if not all(wanted):
+        raise LoopwrightError(f"the columns of numbers are {listed or 'none'}. Set both 'x' and 'y' to choose two.")
+
+    def find(choice: str) -> int:
+        if names.count(choice.casefold()) == 1:
+            return names.index(choice.casefold())
+        if choice.isdecimal() and 0 < int(choice) <= max(len(row.cells) for row in table.rows):
+            return int(choice) - 1
+        how_many = "more than one" if choice.casefold() in names else "no"
+        raise LoopwrightError(f"there is {how_many} column {shorten(choice)}. The columns of numbers are {listed}.")
+
+    return [find(choice.strip()) for choice in wanted]
+
+
+def _read_numbers(cells: Sequence[Cell], decimal: str, separator: str) -> NDArray[np.float64]:
+    """One notation has to fit every cell."""
+    readings: dict[str, list[float]] = {}
+    misfits: dict[str, Cell] = {}
+    for name in NOTATIONS if decimal == "auto" else [decimal]:
+        values = []
+        for line, text in cells:
+            if (value := NOTATIONS[name].read(text)) is None or abs(value) > LARGEST:
+                if value is not None or not is_number(text):
+                    found = f"{shorten(text)} is not a usable number" if text else "a value is missing"
+                    raise LoopwrightError(f"on line {line}, {found}. Correct it, or remove the row.")
+                misfits[name] = line, text
+                break
+            values.append(value)
+        else:
+            readings[name] = values
+    if not readings:
+        faults = (f"{shorten(text)} on line {line} has no decimal {name}" for name, (line, text) in misfits.items())
+        raise LoopwrightError(f"{', and '.join(faults)}. Write all numbers alike, and set 'decimal' to match.")
+    if len(readings) > 1:
+        for (line, text), with_point, with_comma in zip(cells, *readings.values(), strict=True):
+            if with_point != with_comma and (separator != "," or "," in text):  # between commas, 1.234 is plain
+                raise LoopwrightError(
+                    f"on line {line}, {shorten(text)} may be {with_point:g} or {with_comma:g}. "
+                    "Set 'decimal' to point or comma."
+                )
+    return np.array(next(iter(readings.values())))
