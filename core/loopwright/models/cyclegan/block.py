@@ -26,6 +26,14 @@ class CycleGan(Adversarial):
     cycle: float = parameter(
         5.0, "The weight of the L1 distance between an image and its round trip.", ge=0, slider=(0, 20)
     )
+    averaging: float = parameter(
+        0.99,
+        "Translations come from a running average of the weights, with this decay. 0 uses the weights as they are.",
+        ge=0,
+        lt=1,
+        slider=(0, 0.999),
+        label="EMA decay",
+    )
     batch: int = batch_parameter(16)
 
     def textbook(self) -> TextbookPlant:

@@ -82,8 +82,11 @@ class DirectionExaminer:
 
     def kept(self, translations: Tensor, shares: Sequence[float]) -> list[Indices]:
         """For each rejected share, the places of the translations that the model itself doubts least."""
-        doubt = -_in_batches(self._direction.discriminator, translations).flatten(1).mean(1)
-        best_first = np.argsort(doubt.cpu().numpy(), kind="stable")
+        # Either doubt alone helped in only one direction between MNIST and USPS, so their ranks are added.
+        scores = _in_batches(self._direction.discriminator, translations).flatten(1).mean(1)
+        cycle_errors = (_in_batches(self._direction.back, translations) - self.sources).abs().flatten(1).mean(1)
+        ranks = torch.stack([-scores, cycle_errors]).argsort(stable=True).argsort()
+        best_first = ranks.sum(0).argsort(stable=True).cpu().numpy()
         return [np.sort(best_first[: _remaining(len(best_first), share)]) for share in shares]
 
     def figures(self, judged: Judged, kept: Indices) -> Figures:

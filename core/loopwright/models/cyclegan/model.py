@@ -1,7 +1,7 @@
 """The CycleGAN's losses. Of every pair here, the first reads set a and the second set b."""
 
+import copy
 import dataclasses
-import functools
 
 import numpy as np
 import torch
@@ -12,15 +12,16 @@ from torch.nn.functional import l1_loss
 from loopwright.data.dataset import Dataset
 from loopwright.errors import LoopwrightError
 from loopwright.models.batches import Batches, as_tensor
+from loopwright.models.cyclegan import networks
 from loopwright.models.cyclegan.block import CycleGan
 from loopwright.models.cyclegan.examiner import Direction, TranslationExaminer
-from loopwright.models.cyclegan.networks import PAPER_WIDTHS, QuickGenerator, conform, discriminator, paper_generator
+from loopwright.models.cyclegan.networks import PAPER_SIDE, conform
 from loopwright.models.examiner import to_pixels
 from loopwright.models.gan import game
-from loopwright.models.model import Examiner, Model
+from loopwright.models.model import Examiner, Figures, Model
 from loopwright.progress import Progress
 
-PAPER_SIDE = 16
+SMALLEST_SIDE = 4
 DIRECTIONS = ((0, 1), (1, 0))
 
 
@@ -29,16 +30,23 @@ class CycleGanModel(Model):
         super().__init__()
         for port, data in zip(block.data_ports, (a, b), strict=True):
             if not data.is_images:
-                raise LoopwrightError(f"a CycleGAN translates images, but input '{port}' gets points.")
+                raise LoopwrightError(f"a CycleGAN translates images, but input '{port}' gets {data.description}.")
+            if min(data.shape[1:]) < SMALLEST_SIDE:
+                raise LoopwrightError(f"the images at input '{port}' need at least {SMALLEST_SIDE} pixels a side.")
         paper = block.network == "paper"
         self.block, self.simultaneous = block, block.steps == "simultaneous"
         self.data = [_at_paper_size(data) if paper else data for data in (a, b)]
         size = min(block.batch, len(a.train), len(b.train))  # some losses pair real and translated images
         self.batches = [Batches(data, size, stream) for stream, data in enumerate(self.data)]
-        generator = paper_generator if paper else functools.partial(QuickGenerator, width=block.width)
-        widths = PAPER_WIDTHS if paper else (block.width, 2 * block.width, 4 * block.width)
-        self.generators = nn.ModuleList(generator(self.data[source], self.data[target]) for source, target in DIRECTIONS)
-        self.discriminators = nn.ModuleList(discriminator(data.shape, widths) for data in self.data)
+        self.generators = nn.ModuleList(
+            networks.paper_generator(source, target) if paper else networks.QuickGenerator(source, target, block.width)
+            for source, target in (self.data, self.data[::-1])
+        )
+        self.discriminators = nn.ModuleList(
+            networks.paper_discriminator(data) if paper else networks.QuickDiscriminator(data, block.width)
+            for data in self.data
+        )
+        self.averaged = copy.deepcopy(self.generators).requires_grad_(False)
 
     def players(self) -> dict[str, nn.Module]:
         return {"discriminator": self.discriminators, "generator": self.generators}
@@ -61,13 +69,20 @@ class CycleGanModel(Model):
         loss = game.generator_loss(self.block, self.discriminators[target], real[target], translated)
         return loss + self.block.cycle * l1_loss(self.generators[target](translated), real[source])
 
+    @torch.no_grad()
+    def after_step(self, step: int) -> Figures:
+        decay = min(self.block.averaging, step / (step + 9))  # a young average must not cling to the first weights
+        for average, weights in zip(self.averaged.parameters(), self.generators.parameters(), strict=True):
+            average.lerp_(weights, 1 - decay)
+        return {}
+
     def examiner(self, progress: Progress) -> Examiner:
         directions = [
             Direction(
                 source=self.data[source],
                 target=self.data[target],
-                forth=self.generators[source],
-                back=self.generators[target],
+                forth=self.averaged[source],
+                back=self.averaged[target],
                 discriminator=self.discriminators[target],
             )
             for source, target in DIRECTIONS
