@@ -14,6 +14,10 @@ class DiagramError(LoopwrightError):
         self.problem = problem
 
 
+class NotFinite(LoopwrightError):
+    """A model's output holds NaN or infinity. In a run, that is divergence."""
+
+
 def describe_failure(error: BaseException) -> str:
     """One line for a user, whatever went wrong."""
     if isinstance(error, LoopwrightError):

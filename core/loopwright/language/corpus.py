@@ -15,6 +15,8 @@ MIN_CHARACTERS = 20
 class Corpus(Dataset):
     """Its items are documents, as strings."""
 
+    documents: tuple[str, ...] = ()
+    """All of a text, uncut, for when it is the task."""
     world: World | None = None
 
 
@@ -29,4 +31,4 @@ def hold_out_ending(name: str, documents: list[str]) -> Corpus:
     train = [*documents[:index], documents[index][:cut]]
     held_out = list(filter(None, [documents[index][cut:], *documents[index + 1 :]]))
     description = f"{name}: {kept:,} characters to train on, {total - kept:,} held out"
-    return Corpus(description, np.array(train, object), np.array(held_out, object))
+    return Corpus(description, np.array(train, object), np.array(held_out, object), documents=tuple(documents))

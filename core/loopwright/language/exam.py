@@ -8,6 +8,7 @@ from scipy.special import entr
 from loopwright.language.facts import World
 from loopwright.language.network import LanguageModel
 from loopwright.language.readings import LEVELS, Readings, condense
+from loopwright.metrics.distributions import check_logits
 from loopwright.metrics.levels import Doubles
 from loopwright.progress import Progress, silent
 
@@ -51,4 +52,5 @@ def read_text(model: LanguageModel, tokens: NDArray[np.int64], seed: int = 0, pr
 
 
 def _log_probabilities(logits: torch.Tensor) -> Doubles:
+    check_logits(logits)
     return np.asarray(logits.cpu().double().log_softmax(-1).numpy())

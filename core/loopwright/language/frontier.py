@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from loopwright.metrics.levels import Doubles
 from loopwright.metrics.tradeoff import check_alpha, objective
 
-# Denser near 0, where lifting the rarest tokens changes the figures fastest.
-ALPHAS = np.concatenate([[0, 0.005, 0.01, 0.02, 0.035], np.linspace(0.05, 1, 39)]).round(3)
+# Denser at the ends, where the figures bend most.
+ALPHAS = np.r_[0, 0.005, 0.01, 0.02, 0.035, np.linspace(0.05, 0.9, 35), np.linspace(0.91, 0.99, 9), 0.995, 1].round(3)
 TEMPERATURES = np.concatenate([np.linspace(0.3, 2, 18), np.geomspace(2.2, 30, 14)]).round(2)
 TOP_PS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.99, 1])
 

@@ -4,7 +4,6 @@ import importlib.util
 import io
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from loopwright.diagram.parameters import shorten
 from loopwright.errors import LoopwrightError
@@ -60,30 +59,32 @@ def locate(name: str, folder: str = "") -> Path:
 def download_model(name: str, progress: Progress = silent) -> Path:
     """Fetch the weights, the settings and the tokenizer. Code and pickles are left on the hub."""
     require_extra()
-    import huggingface_hub as hub
+    from huggingface_hub import constants, errors, hf_hub_download, model_info
 
+    # The Xet transfer runs in threads of its own, where a progress bar cannot cancel it.
+    without_xet, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
     try:
         progress(f"Looking up {name}", 0)
-        about = hub.model_info(name)
+        about = model_info(name)
         files = [file.rfilename for file in about.siblings or () if _is_wanted(file.rfilename)]
         if CONFIG not in files or not set(files) & set(WEIGHTS):
             raise _no_safetensors(name)
-        # The Xet transfer runs in threads of its own, where a progress bar cannot cancel it.
-        with mock.patch.object(hub.constants, "HF_HUB_DISABLE_XET", True):
-            # The settings come last, so that a model is found only once it is whole.
-            for number, file in enumerate(sorted(files, key=lambda file: file == CONFIG), 1):
-                task = f"Downloading {file} ({number} of {len(files)})"
-                progress(task, 0)
-                path = hub.hf_hub_download(name, file, tqdm_class=_bar(task, progress))
+        # The settings come last, so that a model is found only once it is whole.
+        for number, file in enumerate(sorted(files, key=lambda file: file == CONFIG), 1):
+            task = f"Downloading {file} ({number} of {len(files)})"
+            progress(task, 0)
+            path = hf_hub_download(name, file, tqdm_class=_bar(task, progress))
     except LoopwrightError:
         raise
-    except (hub.errors.RepositoryNotFoundError, hub.errors.HFValidationError):
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
         raise LoopwrightError(
             f"Hugging Face has no model {shorten(name)} that is open to you. Check the name, or sign in with "
             "`hf auth login` if the model is gated."
         ) from None
-    except (OSError, ValueError, hub.errors.HTTPError) as error:  # type: ignore[attr-defined]
+    except (OSError, ValueError, errors.HTTPError) as error:  # type: ignore[attr-defined]
         raise LoopwrightError(f"Could not download {name} ({error}). Check the connection and try again.") from None
+    finally:
+        constants.HF_HUB_DISABLE_XET = without_xet
     return Path(path).parent
 
 

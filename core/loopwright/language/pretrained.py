@@ -15,6 +15,8 @@ from loopwright.language.network import Network
 from loopwright.language.tokenizers import DOCUMENT_BREAK, Tokenizer
 
 _SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+# A model's settings may name kernels on the hub, which are remote code too.
+_OWN_KERNELS: dict[str, Any] = {"attn_implementation": "eager", "experts_implementation": "eager", "use_kernels": False}
 
 
 @contextlib.contextmanager
@@ -55,8 +57,10 @@ class Pretrained(Network):
     def __init__(self, folder: Path, tokenizer: PretrainedTokenizer, context: int) -> None:
         super().__init__()
         with _loading(folder):
+            if getattr(transformers.AutoConfig.from_pretrained(folder, **_SAFELY), "quantization_config", None):
+                raise ValueError("its weights are quantised. Choose the model that it was made from.")
             loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
-                folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **_SAFELY
+                folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **_SAFELY, **_OWN_KERNELS
             )
         self.model, report = loaded
         if missing := sorted(report["missing_keys"]):
@@ -77,12 +81,12 @@ class Pretrained(Network):
 
     def follow(self, tokens: Tensor, memory: Any) -> tuple[Tensor, Any]:
         unread = tokens if memory is None else tokens[-1:]
-        logits, memory = self._read(unread[None], use_cache=True, past_key_values=memory)
+        logits, memory = self._read(unread[None], use_cache=True, cache=memory)
         return logits[0, -1], memory
 
     def _read(self, tokens: Tensor, **options: Any) -> tuple[Tensor, Any]:
         # Some models open a text with another token than the one that ends it.
         tokens = tokens.masked_fill(tokens == self._tokenizer.separator, self._tokenizer.opening)
-        output = self.model(tokens, attention_mask=None, **options)
+        output = self.model(tokens, **options)
         # Some round their vocabulary up, with entries that are no tokens.
-        return output.logits[..., : self._tokenizer.size], output.get("past_key_values")
+        return output.logits[..., : self._tokenizer.size], output.get("cache")

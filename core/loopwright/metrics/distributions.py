@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from loopwright.errors import LoopwrightError
+from loopwright.errors import LoopwrightError, NotFinite
 
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor. Results are of the kind that came in, and tensors keep their gradients."""
@@ -37,7 +37,7 @@ def as_logits(logits: Array, like: Array = None) -> Array:
 
 def check_logits(logits: Array) -> None:
     if not (logits < math.inf).all():
-        raise LoopwrightError("The logits hold NaN or +inf. Only −inf has a meaning: it masks a token.")
+        raise NotFinite("The logits hold NaN or +inf. Only −inf has a meaning: it masks a token.")
 
 
 def log_softmax(logits: Array) -> Array:

@@ -92,7 +92,7 @@ def _solve(log_p: Doubles, counts: Doubles, alpha: float) -> tuple[Doubles, Doub
         mass = counts * np.exp(log_q)
         total = mass.sum(axis=1, keepdims=True)
         excess = np.log(total)
-        if not (excess > 1e-9).any():
+        if not (np.abs(excess) > 1e-9).any():
             return log_q - excess, log_a, c
         c = c + excess * total / (mass / (1 + omega)).sum(axis=1, keepdims=True)
 

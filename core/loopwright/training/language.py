@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from loopwright.errors import LoopwrightError
+from loopwright.errors import LoopwrightError, NotFinite
 from loopwright.language.frontier import ALPHAS, Truth
 from loopwright.language.readings import Readings
 from loopwright.language.sweep import TRAINED_ALPHAS, Method, Sweep
@@ -94,9 +94,9 @@ def _train_and_read(project: Project, seed: int, device: str, progress: Progress
             progress("Training", trainer.step / steps)
             trainer.advance()
         trainer.watch.check_end(steps)
-    except Diverged:
+        return _ready(trainer).read(seed, progress)
+    except (Diverged, NotFinite):
         return None
-    return _ready(trainer).read(seed, progress)
 
 
 def _part(progress: Progress, label: str, number: int, count: int) -> Progress:

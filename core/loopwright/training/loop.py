@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import torch
 
-from loopwright.errors import LoopwrightError
+from loopwright.errors import LoopwrightError, NotFinite
 from loopwright.models.model import Examiner
 from loopwright.progress import Progress, silent
 from loopwright.project.naming import describe_optimizers
@@ -160,8 +160,11 @@ class Training:
     @contextlib.contextmanager
     def _examining(self) -> Iterator[None]:
         self.trainer.model.eval()
-        with torch.no_grad():
-            yield
+        try:
+            with torch.no_grad():
+                yield
+        except NotFinite:
+            raise Diverged(f"Diverged at step {self.trainer.step}: the model's output is not finite.") from None
         self.trainer.model.train()
 
 

@@ -22,7 +22,7 @@ def assemble(block: Gpt, data: Corpus, task: Corpus | None) -> LanguageModel:
         return LanguageModel(_small(block, words, data.world.longest), words, data.world.longest, world=data.world)
     if borrows_tokenizer:
         return _with_pretrained(block)
-    characters = Characters(text for corpus in corpora for text in (*corpus.train, *corpus.held_out))
+    characters = Characters(text for corpus in corpora for text in corpus.documents)
     return LanguageModel(_small(block, characters, block.context), characters, block.context)
 
 

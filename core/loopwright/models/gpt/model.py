@@ -35,8 +35,7 @@ class GptModel(Model):
         self._sentence_starts = np.flatnonzero(self._tokens[:-1] == tokenizer.separator) if data.world else None
         self._task_world = (task or data).world
         # A task is held out whole, unless it is the training text itself.
-        is_apart = task is not None and not np.array_equal(task.train, data.train)
-        held_out = [*task.train, *task.held_out] if task and is_apart else data.held_out
+        held_out = task.documents if task and task.documents != data.documents else data.held_out
         self._held_out = np.array(tokenizer.stream(held_out))
         _store_tied_weights_once(self)
 
