@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from loopwright.models.ddpm.model import DdpmModel
 
 SCALE, SHARE = "noise scale", "rejected share"
-NOISE_SCALES = (1.0, 0.8, 0.5)
-REJECTED_SHARES = (0.0, 0.03, 0.15)
+NOISE_SCALES = (0.5, 0.75, 1.0, 1.2)
+REJECTED_SHARES = (0.0, 0.02, 0.15)
 MEASURED_IMAGES = 256  # each costs a dozen passes through the network, where a GAN's costs one
 IMAGE_PATHS, POINT_PATHS = 8, 100
 YOUNG_STEPS = 50
@@ -43,7 +43,7 @@ class DdpmExaminer(SampleExaminer):
         steps = FEWEST_STEPS if self._young else steps
         return Sampler(lambda chunk: denoise(self._model, chunk, steps, noise_scale), self._measured)
 
-    def sampler(self, noise_scale: float = 1.0) -> Sampler:
+    def _sampler(self, noise_scale: float = 1.0) -> Sampler:
         """The plain one lasts until the weights move, so that a measure and a survey share its trajectories."""
         steps, age = self._model.block.sampler_steps, int(self._model.steps_taken)
         if noise_scale != 1:
@@ -53,7 +53,7 @@ class DdpmExaminer(SampleExaminer):
         return self._plain[1]
 
     def _kept(self, count: int, **setting: float) -> Tensor:
-        return self.sampler(setting.get(SCALE, 1.0)).samples(count, setting.get(SHARE, 0.0))
+        return self._sampler(setting.get(SCALE, 1.0)).samples(count, setting.get(SHARE, 0.0))
 
     def _path(self, sampler: Sampler, share: float) -> Arrays:
         if self._data.is_images:
@@ -69,10 +69,11 @@ class DdpmExaminer(SampleExaminer):
         return figures_of(self._judge.assess(self._samples(self._measured)))
 
     def survey(self) -> list[tuple[Figures, Figures, Arrays]]:
-        return [choice for scale in NOISE_SCALES[: 1 if self._young else None] for choice in self._choices(scale)]
+        scales = (1.0,) if self._young else NOISE_SCALES
+        return [choice for scale in scales for choice in self._choices(scale)]
 
     def _choices(self, scale: float) -> Iterator[tuple[Figures, Figures, Arrays]]:
-        sampler = self.sampler(scale)
+        sampler = self._sampler(scale)
         for share in REJECTED_SHARES:
             # As many at every share, since creativity depends on the count.
             samples = sampler.samples(self._measured, share).cpu().numpy()
