@@ -79,7 +79,7 @@ def facts(folder: Path) -> None:
         if top_p in (0.8, 0.95):
             print(f"  top-p {top_p:g}: creativity {varied:.3f}, {false:.1%} false")
 
-    readings, between = model.read(), np.linspace(0.013, 0.963, 11)
+    readings, between = model.read(), np.linspace(0.013, 0.993, 50)
     exact = readings.curve(readings.tilted, between)["hallucination"]
     error = np.abs(exact - [frontier.at(alpha)["hallucination"] for alpha in between]).max()
     print("The slider (target: 50 ms)")

@@ -1,5 +1,6 @@
 """The `loopwright` command."""
 
+import io
 import sys
 from pathlib import Path
 
@@ -34,6 +35,8 @@ for command in (
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no α, nor most of a model's text
     if not arguments or _names_a_project(arguments[0]):
         arguments = ["open", *arguments]
     try:

@@ -9,6 +9,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.language.corpus import Corpus, hold_out_ending
 from loopwright.language.documents import Split, read_documents
 from loopwright.language.facts import World
+from loopwright.progress import Progress, silent
 
 
 class TextBlock(DataBlock):
@@ -51,10 +52,16 @@ class TextFiles(TextBlock):
     field: str = parameter("text", "The field of each JSON line that holds its text.")
 
     def load(self) -> Corpus:
+        return self.load_with_progress(silent)
+
+    def load_with_progress(self, progress: Progress) -> Corpus:
         if not self.file:
             raise LoopwrightError("name a text file.")
-        documents = read_documents([Path(self.file)], self.split, self.field)
-        return hold_out_ending(Path(self.file).name, ["".join(document.pieces) for document in documents])
+        texts = []
+        for document in read_documents([Path(self.file)], self.split, self.field):
+            progress("Reading the text", document.share_read())
+            texts.append("".join(document.pieces))
+        return hold_out_ending(Path(self.file).name, texts)
 
     def summary(self) -> str:
         return Path(self.file).name or "no file"

@@ -56,15 +56,15 @@ class _Lines:
     characters_read: int = 0
 
     def __iter__(self) -> Iterator[str]:
-        not_utf8 = LoopwrightError(f"{self.source} is not UTF-8 text. Save it again with the encoding UTF-8.")
+        advice = "Save it again with the encoding UTF-8."
         try:
             while line := self.text.readline(self.limit):
-                if "\0" in line:  # UTF-16 without its mark is valid UTF-8, full of these
-                    raise not_utf8
+                if "\0" in line:
+                    raise LoopwrightError(f"{self.source} is not UTF-8 text: it has NUL bytes, like UTF-16. {advice}")
                 self.characters_read += len(line)
                 yield line
         except UnicodeDecodeError:
-            raise not_utf8 from None
+            raise LoopwrightError(f"{self.source} is not UTF-8 text. {advice}") from None
 
     def share_read(self) -> float:
         return self.characters_read / max(self.size, self.characters_read)

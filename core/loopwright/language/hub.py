@@ -82,7 +82,8 @@ def download_model(name: str, progress: Progress = silent) -> Path:
             "`hf auth login` if the model is gated."
         ) from None
     except (OSError, ValueError, errors.HTTPError) as error:  # type: ignore[attr-defined]
-        raise LoopwrightError(f"Could not download {name} ({error}). Check the connection and try again.") from None
+        reason = str(error).strip().partition("\n")[0]
+        raise LoopwrightError(f"Could not download {name} ({reason}). Check the name and the connection.") from None
     finally:
         constants.HF_HUB_DISABLE_XET = without_xet
     return Path(path).parent
