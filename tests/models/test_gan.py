@@ -14,7 +14,7 @@ from loopwright.project.run import Run
 from loopwright.training.loop import Training
 from loopwright.training.trainer import Trainer
 
-LOSSES = ["non-saturating", "least-squares", "hinge", "wasserstein-gp", "relativistic"]
+LOSSES = ["non-saturating", "minimax", "least-squares", "hinge", "wasserstein-gp", "relativistic"]
 
 
 def images(*shape, count=8):
@@ -39,7 +39,10 @@ def test_the_papers_networks():
 def test_any_image_size_trains_and_samples(network, shape):
     model = block("gan", network=network, width=2).build(images(*shape))
     for player, net in model.players().items():
-        assert all(part.any() for part in torch.autograd.grad(model.loss(player, model.draw(0, 0)), list(net.parameters()))[-1:])
+        assert all(
+            part.any()
+            for part in torch.autograd.grad(model.loss(player, model.draw(0, 0)), list(net.parameters()))[-1:]
+        )
     with torch.no_grad():
         samples = model.eval().sample(5)
     assert samples.shape == (5, *shape)
@@ -54,7 +57,11 @@ class TestLosses:
         torch.manual_seed(0)
         self.critic = torch.nn.Linear(3, 1)
         self.real, self.fake = 3 * torch.randn(2, 10, 3)
-        self.on_real, self.on_fake, self.slope = self.critic(self.real), self.critic(self.fake), self.critic.weight.norm()
+        self.on_real, self.on_fake, self.slope = (
+            self.critic(self.real),
+            self.critic(self.fake),
+            self.critic.weight.norm(),
+        )
 
     def losses(self, **rules):
         arguments = block("gan", **rules), self.critic, self.real, self.fake
@@ -65,6 +72,7 @@ class TestLosses:
         real, fake, one, zero = self.on_real, self.on_fake, torch.ones(10, 1), torch.zeros(10, 1)
         expected = {
             "non-saturating": (cross_entropy(real, one) + cross_entropy(fake, zero), cross_entropy(fake, one)),
+            "minimax": (cross_entropy(real, one) + cross_entropy(fake, zero), -cross_entropy(fake, zero)),
             "least-squares": ((mse_loss(real, one) + mse_loss(fake, zero)) / 2, mse_loss(fake, one) / 2),
             "hinge": (-(real - 1).clamp(max=0).mean() - (-fake - 1).clamp(max=0).mean(), -fake.mean()),
             "wasserstein-gp": (fake.mean() - real.mean() + 10 * (self.slope - 1) ** 2, -fake.mean()),
@@ -100,7 +108,9 @@ def test_an_epoch_sees_each_item_once_and_the_next_has_another_order():
 
 def test_truncation_pulls_toward_a_mode_and_not_between_two():
     latents = torch.randn(1000, 1, generator=torch.Generator().manual_seed(0))
-    torch.testing.assert_close(cluster_latents(latents, latents.sign()), latents.sign() * (2 / torch.pi) ** 0.5, atol=0.06, rtol=0)
+    torch.testing.assert_close(
+        cluster_latents(latents, latents.sign()), latents.sign() * (2 / torch.pi) ** 0.5, atol=0.06, rtol=0
+    )
     assert cluster_latents(latents, torch.full((1000, 2), torch.nan)).isfinite().all()
 
 

@@ -16,7 +16,7 @@ class Adversarial(ModelBlock):
 
     players = ("generator", "discriminator")
 
-    loss: Literal["non-saturating", "least-squares", "hinge", "wasserstein-gp", "relativistic"] = parameter(
+    loss: Literal["non-saturating", "minimax", "least-squares", "hinge", "wasserstein-gp", "relativistic"] = parameter(
         "non-saturating", "What the players minimise. Wasserstein comes with a gradient penalty of weight 10."
     )
     steps: Literal["alternating", "simultaneous"] = parameter(

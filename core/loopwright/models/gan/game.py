@@ -14,6 +14,8 @@ def generator_loss(rules: Adversarial, discriminator: nn.Module, real: Tensor, f
     match rules.loss:
         case "non-saturating":
             return softplus(-score).mean()
+        case "minimax":
+            return -softplus(score).mean()
         case "least-squares":
             return (score - 1).square().mean() / 2
         case "hinge" | "wasserstein-gp":
@@ -30,7 +32,7 @@ def discriminator_loss(rules: Adversarial, discriminator: nn.Module, real: Tenso
     scores: Tensor = discriminator(both)
     on_real, on_fake = scores.chunk(2)
     match rules.loss:
-        case "non-saturating":
+        case "non-saturating" | "minimax":
             loss = softplus(-on_real).mean() + softplus(on_fake).mean()
         case "least-squares":
             loss = ((on_real - 1).square().mean() + on_fake.square().mean()) / 2
