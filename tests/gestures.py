@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLineEdit
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QLineEdit
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -70,8 +70,16 @@ def drop(window, kind, point):
 
 
 def answer_file_dialog(path):
-    """Type a path into the dialog that is about to open."""
-    QTimer.singleShot(0, lambda: type_into(QApplication.activeModalWidget().findChild(QLineEdit, "fileNameEdit"), str(path)))
+    """Give a path to the dialog that is about to open."""
+
+    def answer():
+        dialog = QApplication.activeModalWidget()
+        for view in dialog.findChildren(QAbstractItemView):
+            view.clearSelection()
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    QTimer.singleShot(0, answer)
 
 
 def answer_question(button):

@@ -22,6 +22,13 @@ def preferences() -> QSettings:
     return QSettings(str(data_folder("preferences") / "window.ini"), QSettings.Format.IniFormat)
 
 
+def _finish_typing() -> None:
+    """A value that is typed but not yet entered counts as work too."""
+    if focused := QApplication.focusWidget():
+        focused.clearFocus()
+        focused.setFocus()
+
+
 class Filing(QObject):
     failed = Signal(str)
     saved = Signal()
@@ -82,9 +89,7 @@ class Filing(QObject):
 
     def _save_to(self, path: Path) -> bool:
         document = self._document
-        if focused := QApplication.focusWidget():  # a value that is still being typed counts
-            focused.clearFocus()
-            focused.setFocus()
+        _finish_typing()
         project = document.project
         if path != document.path or project.runs is None:
             project = project.changed(runs=re.sub(r"[\\:]", "-", f"{path.stem}.runs"))  # a name that Windows takes too
@@ -108,6 +113,7 @@ class Filing(QObject):
 
     def may_leave(self) -> bool:
         """Ask about a job in progress and about unsaved work. False if the user would rather stay."""
+        _finish_typing()
         if self._session.state is not State.IDLE:
             question = "The worker is still busy. Stop it? A run keeps a checkpoint, and can be resumed."
             if self._ask(question, _Button.Yes | _Button.Cancel) != _Button.Yes:

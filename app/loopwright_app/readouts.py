@@ -18,7 +18,7 @@ class Readout(NamedTuple):
 def quantity(value: float | None, unit: str) -> str:
     if value is None:
         return ABSENT
-    value = round(value, 2 if unit == "%" else 5) + 0.0  # the addition turns −0 into 0
+    value = round(value, 2 if unit == "%" else 4) + 0.0  # the addition turns −0 into 0
     number = f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
     return f"{number} {unit}" if unit[:1].isalpha() else number + unit
 
@@ -84,6 +84,9 @@ MEASURES = {
     "coverage": Measure("Coverage", ".1%", "The share of real items that have a sample among their near neighbours."),
     "frechet_distance": Measure(
         "Fréchet distance", ".3g", "Between Gaussians fitted to real and sampled features. It is not FID."
+    ),
+    "class_changed": Measure(
+        "Class changed", ".1%", "The share of a CycleGAN's translations that a classifier gives another label."
     ),
     "near_copies": Measure("Near-copies", ".1%", "The share of samples that all but repeat a training item."),
 }

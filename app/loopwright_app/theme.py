@@ -3,7 +3,7 @@
 import functools
 
 import qtawesome
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from loopwright.diagram.block import Block, Category, Port, PortType
@@ -45,6 +45,8 @@ QLabel#title {{ font-weight: 600; font-size: 15px; }}
 QLabel#muted {{ color: {MUTED}; }}
 QLabel#small {{ color: {MUTED}; font-size: 11px; }}
 QLabel#problem {{ color: {RED}; }}
+QLabel#diagnosis {{ color: {ORANGE}; font-size: 11px; }}
+QFrame#popup {{ background: {RAISED}; border: 1px solid {FAINT}; }}
 QFrame#banner {{ background: #43261f; border-left: 3px solid {RED}; }}
 QComboBox {{ background: {RAISED}; selection-background-color: {BORDER}; }}
 QLineEdit, QPlainTextEdit, QPushButton {{
@@ -55,6 +57,8 @@ QLineEdit:focus, QPlainTextEdit:focus, QPushButton:hover, QPushButton:focus {{ b
 QTreeView, QListView, QScrollArea, QGraphicsView {{ border: none; outline: none; }}
 QTreeView::item {{ padding: 2px 0; }}
 QTreeView::item:hover, QTreeView::item:selected {{ background: {RAISED}; color: {TEXT}; }}
+QCheckBox::indicator {{ width: 11px; height: 11px; border: 1px solid {FAINT}; border-radius: 3px; }}
+QCheckBox::indicator:checked {{ background: {BLUE}; border-color: {BLUE}; }}
 QSlider {{ min-height: 18px; }}
 QSlider::groove:horizontal {{ height: 4px; background: {BORDER}; border-radius: 2px; }}
 QSlider::sub-page:horizontal {{ background: #3f86ae; border-radius: 2px; }}
@@ -99,6 +103,12 @@ def port_colour(block: Block, port: Port) -> str:
 def icon(name: str, colour: str = TEXT) -> QIcon:
     made: QIcon = qtawesome.icon(name, color=colour, color_disabled=FAINT)
     return made
+
+
+def small_font() -> QFont:
+    font = QFont()
+    font.setPixelSize(11)
+    return font
 
 
 def faded(colour: str, opacity: float) -> QColor:

@@ -43,6 +43,11 @@ class OneLine(QLabel):
         self.setObjectName(style)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
+    def say(self, text: str) -> None:
+        """Set a text that may be long, with all of it in the tooltip."""
+        self.setText(text)
+        self.setToolTip(tooltip(text))
+
     def paintEvent(self, event: QPaintEvent) -> None:
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
         with QPainter(self) as painter:
@@ -148,7 +153,7 @@ class Readouts(QWidget):
             column.setSpacing(0)
             for line in cell:
                 column.addWidget(line)
-            self._row.addLayout(column, max(len(readouts[len(self._cells)].label), 8))
+            self._row.addLayout(column, max(len(readouts[len(self._cells)].label), 10))
             self._cells.append(cell)
         for (name, value), readout in zip(self._cells, readouts, strict=False):
             for line, text in ((name, readout.label), (value, readout.text)):

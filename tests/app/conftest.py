@@ -1,4 +1,3 @@
-
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
@@ -32,7 +31,9 @@ def open_window(qtbot, styled, monkeypatch):
     preferences().clear()
     yield opened
     buttons = QMessageBox.StandardButton
-    monkeypatch.setattr(Filing, "_ask", lambda _, __, offered: buttons.Yes if offered & buttons.Yes else buttons.Discard)
+    monkeypatch.setattr(
+        Filing, "_ask", lambda _, __, offered: buttons.Yes if offered & buttons.Yes else buttons.Discard
+    )
     for window in windows:
         worker = window.session.worker
         assert window.close()

@@ -26,7 +26,9 @@ def loopwright(capsys, tmp_path, monkeypatch):
         with pytest.raises(SystemExit) as ended:
             main(line.split())
         out, err = capsys.readouterr()
-        return SimpleNamespace(code=ended.value.code, out=out, err=err, json=json.loads(out) if "--json" in line else None)
+        return SimpleNamespace(
+            code=ended.value.code, out=out, err=err, json=json.loads(out) if "--json" in line else None
+        )
 
     return call
 
@@ -42,10 +44,10 @@ def test_examples_are_listed_and_copied_but_never_over_a_file(loopwright):
 
 def test_simulate(loopwright):
     assert "textbook plant, not your network" in loopwright("simulate example:gan-mnist").out
-    slow, fast = (loopwright(f"simulate ring.loop --json --set opt_d.lr={lr}").json for lr in (1e-3, 2e-3))
-    assert fast["figures"]["rise_seconds"] < slow["figures"]["rise_seconds"]
+    slow, fast = (loopwright(f"simulate ring.loop --json --set opt_d.lr={lr}").json for lr in (5e-4, 1e-3))
+    assert fast["traces"]["response"][5] > slow["traces"]["response"][5]
     assert len(slow["times"]) == len(slow["traces"]["response"]) == 6000
-    assert slow["stability"] == "stable"
+    assert (fast["stability"], fast["figures"]["overshoot_percent"]) == ("stable", 0)
 
 
 def test_train_resume_and_sample(loopwright, tmp_path):
@@ -122,7 +124,8 @@ def test_without_a_display_the_headless_command_is_given(loopwright, monkeypatch
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux may lack Qt's libraries")
 @pytest.mark.parametrize(
-    ("manager", "command"), [("apt-get", "sudo apt-get install -y libxcb-cursor0"), ("dnf", "sudo dnf install -y xcb-util-cursor")]
+    ("manager", "command"),
+    [("apt-get", "sudo apt-get install -y libxcb-cursor0"), ("dnf", "sudo dnf install -y xcb-util-cursor")],
 )
 def test_a_missing_library_is_named_with_its_command(loopwright, monkeypatch, manager, command):
     monkeypatch.setattr(system, "_loads", lambda name: name != "libxcb-cursor.so.0")

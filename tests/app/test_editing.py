@@ -47,7 +47,9 @@ def test_a_wire_can_be_lifted_put_back_dropped_and_drawn_backwards(window):
 
 def test_a_selected_wire_is_deleted(window):
     wire = Wire(source="opt_d.update", target="gan.discriminator_update")
-    user.click(window.canvas.viewport(), window.canvas.mapFromScene(window.scene.wires[wire].path().pointAtPercent(0.5)))
+    user.click(
+        window.canvas.viewport(), window.canvas.mapFromScene(window.scene.wires[wire].path().pointAtPercent(0.5))
+    )
     QTest.keyClick(window.canvas, Qt.Key.Key_Delete)
     assert len(window.document.diagram.wires) == 4
     assert wire not in window.scene.wires

@@ -18,7 +18,7 @@ def response(window):
 
 
 def pictures(window):
-    return [bytes(image.constBits()) for image in window.samples.grid.images]
+    return [bytes(image.constBits()) for image in window.samples.viewer.grid.images]
 
 
 def start(qtbot, window, steps):

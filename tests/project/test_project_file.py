@@ -96,7 +96,9 @@ def places(value):
     return [place for key in keys for place in [(value, key), *places(value[key])]]
 
 
-JSON = st.sampled_from([None, True, -1, 0, 2, 10**400, 1e308, "", "x", "a\0b", "\ud800", "gan", [], {}, [[]], {"a": {}}])
+JSON = st.sampled_from(
+    [None, True, -1, 0, 2, 10**400, 1e308, "", "x", "a\0b", "\ud800", "gan", [], {}, [[]], {"a": {}}]
+)
 
 
 @pytest.mark.parametrize("round_", range(8))

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from loopwright.errors import LoopwrightError, describe_failure
-from loopwright.project.language_run import truth_of
 from loopwright.project.diagnosis import diagnose
+from loopwright.project.language_run import truth_of
 from loopwright.project.project import Project
 from loopwright.project.project_file import EXAMPLE_PREFIX, runs_folder
 from loopwright.project.run import Run

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen
 
 from loopwright.diagram.netlist import Floats
 from loopwright_app import theme
@@ -30,8 +30,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.setMinimumHeight(90)
         self.x_name, self.y_name, self.message = x_name, y_name, ""
         self._legend: list[tuple[str, str, Qt.PenStyle]] = []
-        self._font = QFont()
-        self._font.setPixelSize(11)
+        self._font = theme.small_font()
         self.plotItem.layout.setContentsMargins(0, 18, 12, 0)
         for axis in axes.values():
             axis.enableAutoSIPrefix(False)

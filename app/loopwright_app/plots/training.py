@@ -20,6 +20,7 @@ _GROUPS = {
     "loss/": ("Losses", "Each player's loss: every step faintly, and its local mean on top."),
     **{name: (measure.label, measure.method) for name, measure in MEASURES.items()},
     "gradient/": ("Gradient norms", "The norm of each player's gradient."),
+    "weight/": ("Weights", "The Dirac GAN's two weights."),
     "scope/": ("Scopes", "The RMS of the signal at each Scope block."),
 }
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 from loopwright.project.run import Run
 from loopwright.project.run_folder import Status
 from loopwright_app import theme
-from loopwright_app.readouts import MEASURES, share
+from loopwright_app.readouts import ABSENT, MEASURES, share
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
 from loopwright_app.widgets import Panel, label, tooltip
@@ -46,12 +46,10 @@ class _RunDelegate(QStyledItemDelegate):
             option.rect.width() - 28,
             option.fontMetrics.height(),
         )
-        small = painter.font()
-        small.setPixelSize(11)
         for number, text in enumerate(index.data().split("\n")):
             painter.setPen(QColor(theme.MUTED if number else theme.TEXT))
             painter.drawText(line, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, line.width()))
-            painter.setFont(small)
+            painter.setFont(theme.small_font())
             line.translate(0, line.height())
         painter.restore()
 
@@ -118,7 +116,7 @@ def _describe(run: Run) -> str:
         [
             " ".join(run.info.name.split()),
             f"{run.folder.path.name} · {status} · {run.step:,}",
-            " · ".join(f"{score.label[0]} {score.text}" for score in scores),
+            " · ".join(f"{score.label[0]} {score.text}" for score in scores if score.text != ABSENT),
         ]
     )
 

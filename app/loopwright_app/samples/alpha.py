@@ -45,10 +45,11 @@ class AlphaPanel(Panel):
             self.plot.addItem(item)
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
-        self.caption = OneLine("muted")
+        self.caption, self.setting = OneLine(), OneLine("muted")
         self.body.addLayout(row)
         self.body.addWidget(self.plot, 1)
         self.body.addWidget(self.caption)
+        self.body.addWidget(self.setting)
         library.changed.connect(self._redraw)
         library.grew.connect(self._redraw)
         document.changed.connect(self._follow)
@@ -59,7 +60,7 @@ class AlphaPanel(Panel):
             self._document.edit("Set α", self._document.project.changed(alpha=value), gesture)
         except LoopwrightError as error:
             self.editor.show_value(self._document.project.alpha)
-            self.caption.setText(str(error))
+            self.caption.say(str(error))
 
     def _follow(self, before: Project, after: Project) -> None:
         if before.alpha != after.alpha:
@@ -80,8 +81,8 @@ class AlphaPanel(Panel):
             self._floor.setValue(floor)
             hallucination, creativity = _places(best)
             self.plot.setRange(
-                xRange=(0, max(1.3 * max(hallucination), 1.5 * floor, 1)),
-                yRange=(min(creativity) - 0.05, max(creativity) + 0.05),
+                xRange=(0, min(max(1.3 * max(hallucination), 1.5 * floor, 1), 100)),
+                yRange=(max(min(creativity) - 0.05, 0), min(max(creativity) + 0.05, 1)),
                 padding=0.05,
             )
         self._mark()
@@ -90,10 +91,13 @@ class AlphaPanel(Panel):
         alpha = self._document.project.alpha
         self.editor.show_value(alpha)
         self.caption.clear()
+        self.setting.clear()
         if self._choices:
             choice = best_choice(self._choices, alpha)
             self.marker.setData(*_places([choice]))
-            self.caption.setText(f"Best: {choice.describe()}")
+            step, _, setting = choice.describe().partition(", ")
+            self.caption.say(f"Best checkpoint: {step}")
+            self.setting.say(setting)
 
 
 def _places(choices: list[Choice]) -> tuple[list[float], list[float]]:

@@ -1,16 +1,17 @@
 """The selected run's samples: at any step, or as α picks them."""
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout
 
 from loopwright.errors import LoopwrightError
 from loopwright.metrics.tradeoff import Choice, best_choice
+from loopwright.project.diagnosis import diagnose
 from loopwright.project.project import Project
 from loopwright.project.run import Run
 from loopwright_app.document import Document
 from loopwright_app.readouts import MEASURES, Readout, share
 from loopwright_app.runs.library import RunLibrary
-from loopwright_app.samples.views import ImageGrid, PointScatter
+from loopwright_app.samples.viewer import SampleViewer
 from loopwright_app.widgets import OneLine, Panel, Readouts, Slider, Tabs, label, tooltip
 
 BY_STEP, BY_ALPHA = "By step", "By α"
@@ -24,22 +25,26 @@ class SamplesPanel(Panel):
         self.showing: tuple[Run, int | Choice] | None = None
         self.mode = Tabs([BY_STEP, BY_ALPHA])
         self.mode.chosen.connect(self._draw)
-        self.grid, self.scatter = ImageGrid(), PointScatter()
-        self.grid.setToolTip(tooltip("The same random draws at every step. Hallucinated samples are outlined."))
-        self.message = label(style="small", wrap=True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._views = QStackedWidget()
-        for view in (self.message, self.grid, self.scatter):
-            self._views.addWidget(view)
+        self.viewer = SampleViewer()
+        self.path = QCheckBox("Path")
+        self.path.setToolTip(tooltip("Show the denoising path, from noise to sample."))
+        self.path.toggled.connect(self._redraw)
+        self.diagnosis = label(style="diagnosis", wrap=True)
         self.scrubber = Slider("Step of the samples", 0)
         self.scrubber.valueChanged.connect(self._scrub)
         self.caption = OneLine("muted")
         self.scores = Readouts()
         self.header.addStretch()
         self.header.addWidget(self.mode)
-        self.body.addWidget(self._views, 1)
-        for widget in (self.scrubber, self.caption, self.scores):
-            self.body.addWidget(widget)
+        self.scrubber.setToolTip(tooltip("Go back through the sampled steps, all on the same random draws."))
+        controls = QHBoxLayout()
+        controls.addWidget(self.scrubber, 1)
+        controls.addWidget(self.path)
+        self.body.addWidget(self.diagnosis)
+        self.body.addWidget(self.viewer, 1)
+        self.body.addLayout(controls)
+        self.body.addWidget(self.caption)
+        self.body.addWidget(self.scores)
         library.changed.connect(self._follow_runs)
         library.grew.connect(self._follow_runs)
         document.changed.connect(self._follow_alpha)
@@ -57,6 +62,13 @@ class SamplesPanel(Panel):
             if at_end and not scrubber.isSliderDown():
                 scrubber.setValue(scrubber.maximum())
         scrubber.setEnabled(scrubber.maximum() > 0)
+        self._draw()
+        found = diagnose(run) if run else []
+        self.diagnosis.setText("\n".join(f"{one.name}. {one.advice}" for one in found))
+        self.diagnosis.setVisible(bool(found))
+
+    def _redraw(self) -> None:
+        self.showing = None
         self._draw()
 
     def _follow_alpha(self, before: Project, after: Project) -> None:
@@ -79,10 +91,10 @@ class SamplesPanel(Panel):
         else:
             wanted = run.sample_steps[self.scrubber.value()]
         if isinstance(wanted, Choice):
-            self.caption.setText(f"α {alpha:g}: {wanted.describe()}")
+            self.caption.say(f"α {alpha:g}: {wanted.describe()}")
             self._score(wanted.hallucination, wanted.creativity, run)
         else:
-            self.caption.setText(f"Step {wanted:,} of {run.info.name}")
+            self.caption.say(f"Step {wanted:,} of {run.info.name}")
             self._score(run.latest("hallucination", wanted), run.latest("creativity", wanted), run)
         if (run, wanted) == self.showing:
             return
@@ -91,9 +103,9 @@ class SamplesPanel(Panel):
         except LoopwrightError as error:
             self._say(str(error))
             return
-        view = self.scatter if "points" in arrays else self.grid
-        view.show_samples(arrays)
-        self._views.setCurrentWidget(view)
+        self.path.setVisible("path" in arrays)
+        step = wanted.step if isinstance(wanted, Choice) else wanted
+        self.viewer.show_samples(run, step, arrays, with_path="path" in arrays and self.path.isChecked())
         self.showing = run, wanted
 
     def _score(self, hallucination: float | None, creativity: float | None, run: Run | None) -> None:
@@ -108,7 +120,7 @@ class SamplesPanel(Panel):
 
     def _say(self, text: str) -> None:
         self.showing = None
-        self.message.setText(text)
-        self._views.setCurrentWidget(self.message)
+        self.viewer.say(text)
+        self.path.hide()
         self.caption.clear()
         self._score(None, None, None)

@@ -1,7 +1,6 @@
 """Writes samples as files that other programs open."""
 
 import io
-import math
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from PIL import Image, ImageDraw
 from loopwright.errors import LoopwrightError
 from loopwright.files import write_atomically
 from loopwright.project.run import Arrays
+from loopwright.project.sheets import Sheet, as_rgb, sample_sheet
 
 GAP = 2
 SCATTER_SIDE = 600
@@ -25,31 +25,26 @@ def check_suffix(path: Path, arrays: Arrays) -> None:
 
 def write_samples(arrays: Arrays, path: Path) -> None:
     check_suffix(path, arrays)
-    samples, content = arrays["points" if "points" in arrays else "images"], io.BytesIO()
+    samples = next(arrays[name] for name in ("points", "images", "translations") if name in arrays)
+    content = io.BytesIO()
     match path.suffix.lower():
         case ".npy":
             np.save(content, samples)
         case ".csv":
             np.savetxt(content, samples, "%.7g", ",", header="x,y", comments="")
         case _:
-            (_scatter(samples) if "points" in arrays else _sheet(samples)).save(content, "PNG")
+            (_scatter(samples) if "points" in arrays else _picture(sample_sheet(arrays))).save(content, "PNG")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, content.getvalue())
 
 
-def as_rgb(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """(channels, height, width) to (height, width, 3)."""
-    return np.ascontiguousarray(np.broadcast_to(image.transpose(1, 2, 0), (*image.shape[1:], 3)))
-
-
-def _sheet(images: NDArray[np.uint8]) -> Image.Image:
-    columns = math.ceil(math.sqrt(len(images)))
-    height, width = (side + GAP for side in images.shape[2:])
-    sheet = Image.new("RGB", (columns * width + GAP, math.ceil(len(images) / columns) * height + GAP), "gray")
-    for index, image in enumerate(images):
-        row, column = divmod(index, columns)
-        sheet.paste(Image.fromarray(as_rgb(image)), (GAP + column * width, GAP + row * height))
-    return sheet
+def _picture(sheet: Sheet) -> Image.Image:
+    height, width = (side + GAP for side in sheet.images.shape[2:])
+    picture = Image.new("RGB", (sheet.columns * width + GAP, sheet.rows * height + GAP), "gray")
+    for cell, image in enumerate(sheet.images):
+        row, column = divmod(cell, sheet.columns)
+        picture.paste(Image.fromarray(as_rgb(image)), (GAP + column * width, GAP + row * height))
+    return picture
 
 
 def _scatter(points: NDArray[Any]) -> Image.Image:
