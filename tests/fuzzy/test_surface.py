@@ -34,7 +34,9 @@ def scikit_fuzzy(tables, shape, phi, e, ec):
     error, change = variable(control.Antecedent, "e", phi), variable(control.Antecedent, "ec", phi)
     outputs = {name: variable(control.Consequent, name, 1, set(" ".join(tables[name]).split())) for name in tables}
     system = control.ControlSystem(
-        control.Rule(error[row] & change[column], [outputs[name][table[i].split()[j]] for name, table in tables.items()])
+        control.Rule(
+            error[row] & change[column], [outputs[name][table[i].split()[j]] for name, table in tables.items()]
+        )
         for (i, row), (j, column) in itertools.product(enumerate(rules.TERMS), repeat=2)
     )
     simulation = control.ControlSystemSimulation(system)

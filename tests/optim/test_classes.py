@@ -16,7 +16,9 @@ from loopwright.diagram.blocks import nesting
 from loopwright.errors import LoopwrightError
 from loopwright.optim import classes
 
-every_class = pytest.mark.parametrize("cls", [getattr(optim, name) for name in optim.__all__ if name != "BlockOptimizer"])
+every_class = pytest.mark.parametrize(
+    "cls", [getattr(optim, name) for name in optim.__all__ if name != "BlockOptimizer"]
+)
 
 
 def network(dtype=torch.float32):
@@ -45,7 +47,11 @@ def test_it_descends(cls):
     before = loss_of(model).item()
     train(model, cls(model.parameters(), lr=0.003), 300)
     # A high-pass filter cannot follow a steady gradient.
-    assert loss_of(model).item() == pytest.approx(before, rel=0.05) if cls is optim.HighPassSGD else loss_of(model) < before / 2
+    assert (
+        loss_of(model).item() == pytest.approx(before, rel=0.05)
+        if cls is optim.HighPassSGD
+        else loss_of(model) < before / 2
+    )
 
 
 @every_class
@@ -172,7 +178,12 @@ def test_unusual_tensors(weight):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"lr": -1}, "lr"), ({"lr": float("nan")}, "finite"), ({"momentum": 1}, "momentum"), ({"kp_rules": ["ZO"]}, "7 rows")],
+    [
+        ({"lr": -1}, "lr"),
+        ({"lr": float("nan")}, "finite"),
+        ({"momentum": 1}, "momentum"),
+        ({"kp_rules": ["ZO"]}, "7 rows"),
+    ],
 )
 def test_bad_settings_are_value_errors(options, cause):
     with pytest.raises(ValueError, match=cause):
@@ -197,5 +208,7 @@ def test_the_examples_in_docstrings(module):
 
 
 def test_the_classes_load_no_heavy_library():
-    code = "import sys; from loopwright import optim; optim.PID; print(*{'numba', 'control', 'PySide6'} & {*sys.modules})"
+    code = (
+        "import sys; from loopwright import optim; optim.PID; print(*{'numba', 'control', 'PySide6'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

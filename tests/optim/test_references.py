@@ -1,5 +1,7 @@
 """Each optimizer against an independent statement of it."""
 
+import functools
+
 import numpy as np
 import pytest
 import torch
@@ -46,7 +48,7 @@ def updates(make, gradients=GRADIENTS):
 )
 def test_torch_optim_step_for_step(name, options, decay, dtype):
     ours, theirs = (
-        path(lambda params, cls=getattr(module, name): cls(params, lr=0.01, weight_decay=decay, **options), dtype=dtype)
+        path(functools.partial(getattr(module, name), lr=0.01, weight_decay=decay, **options), dtype=dtype)
         for module in (optim, torch.optim)
     )
     # torch keeps NAdam's product of momenta in float32, whatever the weights are.
@@ -57,7 +59,9 @@ def test_torch_optim_step_for_step(name, options, decay, dtype):
 @pytest.mark.parametrize("name", ["Adam", "AdamW", "RAdam", "NAdam"])
 def test_the_adams_have_torchs_defaults_and_stay_with_it_for_long(name):
     gradients = np.random.default_rng(1).standard_normal((700, 2))
-    np.testing.assert_allclose(path(getattr(optim, name), gradients), path(getattr(torch.optim, name), gradients), atol=1e-8)
+    np.testing.assert_allclose(
+        path(getattr(optim, name), gradients), path(getattr(torch.optim, name), gradients), atol=1e-8
+    )
 
 
 @given(st.floats(0, 0.99), st.floats(0, 1), *[st.floats(0, 100)] * 3)
@@ -96,7 +100,9 @@ def test_fuzzy_pid_without_span_is_pid():
 
 def test_fuzzy_pid_ignores_the_sign_and_the_scale_of_a_weight():
     plain = updates(lambda p: optim.FuzzyPID(p, 0.01))
-    np.testing.assert_allclose(updates(lambda p: optim.FuzzyPID(p, 0.01), -100 * GRADIENTS), -100 * plain, rtol=1e-6, atol=1e-10)
+    np.testing.assert_allclose(
+        updates(lambda p: optim.FuzzyPID(p, 0.01), -100 * GRADIENTS), -100 * plain, rtol=1e-6, atol=1e-10
+    )
     assert not np.allclose(plain, updates(lambda p: optim.PID(p, 0.01)), rtol=0.05)
 
 

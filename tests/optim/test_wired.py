@@ -48,10 +48,17 @@ def test_feedback_builds_momentum():
 
 def test_parallel_branches_and_the_weights_port_build_adamw():
     program = controller(
-        {"mean": block("momentum", form="unbiased mean"), "rms": block("rms-normalise"), "sum": block("sum", weights=(0.1, 0.02))},
-        "net.gradient>mean.in mean.out>rms.in net.gradient>rms.of rms.out>sum.in1 net.weights>sum.in2 sum.out>net.update",
+        {
+            "mean": block("momentum", form="unbiased mean"),
+            "rms": block("rms-normalise"),
+            "sum": block("sum", weights=(0.1, 0.02)),
+        },
+        "net.gradient>mean.in mean.out>rms.in net.gradient>rms.of "
+        "rms.out>sum.in1 net.weights>sum.in2 sum.out>net.update",
     )
-    torch.testing.assert_close(trained(program, torch.ones(2, 300)), by_torch(torch.optim.AdamW, lr=0.1, weight_decay=0.2))
+    torch.testing.assert_close(
+        trained(program, torch.ones(2, 300)), by_torch(torch.optim.AdamW, lr=0.1, weight_decay=0.2)
+    )
 
 
 def test_a_norm_clip_spans_every_tensor_and_leaves_memory_in_step():

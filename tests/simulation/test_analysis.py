@@ -17,7 +17,11 @@ PLANTS = ["one-player-plant", "gan-plant", "cyclegan-plant"]
 
 
 def alone(denominator, source="step"):
-    blocks = {"in": block(source), "plant": block("transfer-function", denominator=denominator), "scope": block("scope")}
+    blocks = {
+        "in": block(source),
+        "plant": block("transfer-function", denominator=denominator),
+        "scope": block("scope"),
+    }
     return diagram(blocks, "in.out>plant.in plant.out>scope.in")
 
 
@@ -102,10 +106,14 @@ def test_step_figures_match_python_control(damping, frequency, gain):
     poles, final = system.poles(), gain
     if abs(poles[0] - poles[1]) < 1e-3:
         return
-    values = (gain * (1 - (poles[1] * np.exp(poles[0] * times) - poles[0] * np.exp(poles[1] * times)) / (poles[1] - poles[0]))).real
+    values = (
+        gain * (1 - (poles[1] * np.exp(poles[0] * times) - poles[0] * np.exp(poles[1] * times)) / (poles[1] - poles[0]))
+    ).real
     ours, theirs = step_info(times, values, final), control.step_info(values, times, final_output=final)
     assert ours.overshoot_percent == pytest.approx(theirs["Overshoot"], abs=0.011)
-    assert (ours.rise_seconds, ours.settling_seconds) == pytest.approx((theirs["RiseTime"], theirs["SettlingTime"]), abs=0.003)
+    assert (ours.rise_seconds, ours.settling_seconds) == pytest.approx(
+        (theirs["RiseTime"], theirs["SettlingTime"]), abs=0.003
+    )
 
 
 @pytest.mark.parametrize(("denominator", "seconds"), [("0.02 1", 0.2), ("1 1", 10), ("1 0 1", 59.99)])

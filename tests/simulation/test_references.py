@@ -86,7 +86,9 @@ def test_kangs_table_as_printed_is_unstable(kind, rate):
 
 @pytest.mark.parametrize(("kind", "passed", "stopped"), [("lpf-sgd", 0.05, 0.95), ("hpf-sgd", 0.95, 0.05)])
 def test_kangs_table_swapped_is_a_half_band_filter_with_a_notch_at_dc(kind, passed, stopped):
-    gains = np.abs(at(controller(kind, design="kang-swapped"), np.exp(1j * np.pi * np.array([passed, 0.5, stopped, 0]))))
+    gains = np.abs(
+        at(controller(kind, design="kang-swapped"), np.exp(1j * np.pi * np.array([passed, 0.5, stopped, 0])))
+    )
     assert gains == pytest.approx([1, 0.707, 0.079, 0], abs=0.005)
 
 
@@ -137,13 +139,19 @@ def test_the_one_player_plant_matches_python_control():
     open_loop = control.tf([1, 0], [1, -0.9], 0.01) * plant
     wired = loop(block("one-player-plant"), block("sgdm"))
     response, found = simulate(wired), analyse(wired)
-    np.testing.assert_allclose(response.values, control.step_response(control.feedback(open_loop), response.times).outputs, atol=1e-8)
+    np.testing.assert_allclose(
+        response.values, control.step_response(control.feedback(open_loop), response.times).outputs, atol=1e-8
+    )
     gain, phase, *_ = control.stability_margins(open_loop, method="frd")
     assert (found.margins.gain, found.margins.phase_degrees) == pytest.approx((gain, phase), rel=1e-3)
 
 
 def test_a_second_order_system_alone():
-    blocks = {"step": block("step"), "plant": block("transfer-function", denominator="1 0.6 1"), "scope": block("scope")}
+    blocks = {
+        "step": block("step"),
+        "plant": block("transfer-function", denominator="1 0.6 1"),
+        "scope": block("scope"),
+    }
     figures = analyse(diagram(blocks, "step.out>plant.in plant.out>scope.in")).figures
     assert figures.overshoot_percent == pytest.approx(37.23, abs=0.01)
     found = figures.peak_seconds, figures.rise_seconds, figures.settling_seconds

@@ -68,7 +68,9 @@ def test_a_run_folder_holds_the_whole_run(tmp_path):
     project = small_ring(25, training__sample_every=5, training__measure_every=10, training__checkpoint_every=20)
     run = train(project, tmp_path / "run")
     assert (run.info.status, run.step, run.project, run.info.name) == (Status.DONE, 25, project, "Adam 0.001")
-    assert run.info.versions["torch"] == torch.__version__.split("+")[0] or run.info.versions["torch"] == torch.__version__
+    assert (
+        run.info.versions["torch"] == torch.__version__.split("+")[0] or run.info.versions["torch"] == torch.__version__
+    )
     assert run.series("loss/generator")[0].tolist() == list(range(1, 26))
     assert run.series("hallucination")[0].tolist() == [10, 20, 25]
     assert run.sample_steps == [0, 5, 10, 15, 20, 25]
@@ -77,13 +79,17 @@ def test_a_run_folder_holds_the_whole_run(tmp_path):
     for choice in run.choices[::5]:
         stored = run.chosen_samples(choice)
         assert stored["hallucinated"].mean() == choice.hallucination
-        np.testing.assert_allclose(draw_samples(run.folder, choice, 1500, "cpu")["points"][:1000], stored["points"], atol=1e-6)
+        np.testing.assert_allclose(
+            draw_samples(run.folder, choice, 1500, "cpu")["points"][:1000], stored["points"], atol=1e-6
+        )
 
 
 def test_the_seed_decides_the_run_and_looking_at_it_does_not(tmp_path):
     plain = train(small_ring(), tmp_path / "plain")
     assert_same(plain, train(small_ring(training__sample_every=1, training__checkpoint_every=7), tmp_path / "watched"))
-    assert plain.latest("loss/generator") != train(small_ring(training__seed=1), tmp_path / "other").latest("loss/generator")
+    assert plain.latest("loss/generator") != train(small_ring(training__seed=1), tmp_path / "other").latest(
+        "loss/generator"
+    )
 
 
 @pytest.mark.parametrize("kind", OPTIMIZERS)
@@ -97,7 +103,9 @@ def test_a_stopped_run_resumes_bit_for_bit_across_a_change_of_gains(tmp_path, ki
 
 def test_gains_take_effect_at_once_and_are_recorded(tmp_path):
     frozen = {"opt_g.lr": 0.0, "opt_d.lr": 0.0}
-    run = train(small_ring(training__checkpoint_every=5), tmp_path / "run", {10: [Command.PAUSE, frozen, Command.RESUME]})
+    run = train(
+        small_ring(training__checkpoint_every=5), tmp_path / "run", {10: [Command.PAUSE, frozen, Command.RESUME]}
+    )
     assert run.changes == [(10, frozen)]
     weights = [read_arrays(run.folder.checkpoint_file(step))["model/generator.0.weight"] for step in (5, 10, 20)]
     assert (weights[0] != weights[1]).all()
@@ -115,7 +123,9 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, m
     monkeypatch.setattr(GanModel, "loss", lambda *args: loss(*args) * (float("nan") if next(calls) == 25 else 1))
     run = train(small_ring(training__checkpoint_every=5), tmp_path / "run")
     assert run.info.status is Status.DIVERGED
-    assert run.info.message == "Diverged at step 13: the generator's loss is NaN. The last good checkpoint is at step 10."
+    assert (
+        run.info.message == "Diverged at step 13: the generator's loss is NaN. The last good checkpoint is at step 10."
+    )
     assert run.folder.checkpoint_steps() == [0, 5, 10]
     assert_same(resume(tmp_path / "run"), train(small_ring(), tmp_path / "clean"))
 
@@ -149,7 +159,10 @@ def test_a_game_is_judged_by_its_gradient_and_one_player_by_its_loss():
 
 def test_a_crashed_run_reads_as_interrupted_and_resumes(tmp_path):
     project = small_ring(training__checkpoint_every=10, training__sample_every=5)
-    whole, crashed = train(project, tmp_path / "whole"), RunFolder(shutil.copytree(tmp_path / "whole", tmp_path / "crashed"))
+    whole, crashed = (
+        train(project, tmp_path / "whole"),
+        RunFolder(shutil.copytree(tmp_path / "whole", tmp_path / "crashed")),
+    )
     crashed.checkpoint_file(20).unlink()
     log = crashed.log_file.read_bytes()
     crashed.log_file.write_bytes(log[: log.index(b'{"step":18') + 15])
@@ -209,7 +222,7 @@ def test_the_fastest_device_is_chosen(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert choose_device() == torch.device("mps")
-    with pytest.raises(LoopwrightError, match="no device 'cuda' here. Use auto or mps, cpu"):
+    with pytest.raises(LoopwrightError, match=r"no device 'cuda' here\. Use auto or mps, cpu"):
         choose_device("cuda")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)

@@ -2,7 +2,6 @@ import subprocess
 import sys
 import time
 
-
 from diagrams import small_ring
 from loopwright.project.project_file import save_project
 from loopwright.project.run import Run
@@ -39,5 +38,3 @@ def test_a_worker_checkpoints_and_ends_when_its_parent_is_killed(tmp_path):
     run.refresh()
     assert run.step >= 5
     assert (run.info.status, run.folder.checkpoint_steps()[-1]) == (Status.STOPPED, run.step)
-
-

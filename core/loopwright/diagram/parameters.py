@@ -19,7 +19,8 @@ _UNSPOKEN_KEYS = {"blocks", "params", "diagram"}
 class Settings(BaseModel):
     """Checked, immutable values. A misspelt key is an error, never ignored."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    # The limit on length also makes pydantic refuse text that UTF-8 cannot store.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_max_length=10**6, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -34,6 +34,7 @@ class _Loop:
         compiled = self.weights.is_cpu and self.weights.dtype == dtype and self.weights.is_contiguous()
         self.run = self._run_compiled if compiled else self._run_in_torch
 
+    @np.errstate(over="ignore")  # an absurd gain becomes infinite, and the run diverges
     def _run_compiled(self, coefficients: Floats, stop: int, watched: list[int], commit: bool) -> Floats:
         from loopwright.diagram import cpu_kernel  # numba is slow to import
 

@@ -78,7 +78,7 @@ class UniformNoise(Source):
         draws = steps.astype(np.int64) // round(self.hold / STEP_SECONDS)
         stream = np.random.PCG64(self.seed).advance(int(draws[0]))
         levels: Floats = np.random.Generator(stream).uniform(-1, 1, int(draws[-1] - draws[0]) + 1)
-        return levels[draws - draws[0]]
+        return np.asarray(levels[draws - draws[0]])
 
 
 class Scope(Primitive):

@@ -19,7 +19,7 @@ def _momentum_decay_parameter() -> Any:
 
 def _momentum(beta1: float, momentum_decay: float, steps: Floats) -> Floats:
     """μₜ = β₁·(1 − 0.96^(t·ψ)/2)"""
-    return np.asarray(beta1 * (1 - 0.5 * 0.96 ** ((steps + 1) * momentum_decay)))
+    return np.asarray(beta1 * (1 - 0.5 * 0.96 ** ((steps + 1) * momentum_decay)), float)
 
 
 @functools.lru_cache(maxsize=16)
