@@ -1,4 +1,4 @@
-"""Measure the image judge on known cases and on a small GAN, and print the tables of docs/metrics.md."""
+"""Measure the image judge on known cases, and print the table of docs/metrics.md."""
 
 import os
 import sys
@@ -8,9 +8,6 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import nn
-from torch.nn.functional import softplus
 
 from loopwright.metrics.images import ImageJudge
 
@@ -18,10 +15,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from metrics import image_cases
 from metrics.image_cases import as_samples, harmless, spoilt, unseen
 
-LATENT = 32
-GAN_STEPS = (50, 200, 500, 1000, 2000)
-SCALES = (0.3, 0.5, 0.7, 0.85, 1.0, 1.25, 1.5)
-ANCHORS = 8
 FIGURES = ("hallucination", "creativity", "coverage", "frechet_distance", "near_copies")
 
 
@@ -31,9 +24,9 @@ def print_table(header, rows):
         print(f"| {name} | {' | '.join(f'{value:.3f}' for value in values)} |")
 
 
-def figures(judge, samples, names=FIGURES):
+def figures(judge, samples):
     assessment = judge.assess(samples)
-    return [getattr(assessment, name) for name in names]
+    return [getattr(assessment, name) for name in FIGURES]
 
 
 def known_cases(train, held_out):
@@ -62,57 +55,6 @@ def timed_judge(train, held_out):
     return judge
 
 
-def train_gan(real):
-    """Yield the step and the generator at each of GAN_STEPS."""
-    generator = nn.Sequential(
-        *(nn.Linear(LATENT, 64 * 49), nn.Unflatten(1, (64, 7, 7)), nn.BatchNorm2d(64), nn.ReLU()),
-        *(nn.ConvTranspose2d(64, 24, 4, 2, 1), nn.BatchNorm2d(24), nn.ReLU()),
-        *(nn.ConvTranspose2d(24, 1, 4, 2, 1), nn.Tanh()),
-    ).to(memory_format=torch.channels_last)
-    critic = nn.Sequential(
-        *(nn.Conv2d(1, 16, 4, 2, 1), nn.LeakyReLU(0.2), nn.Conv2d(16, 32, 4, 2, 1), nn.LeakyReLU(0.2)),
-        *(nn.Conv2d(32, 64, 3, 2, 1), nn.LeakyReLU(0.2), nn.Flatten(), nn.Linear(1024, 1)),
-    ).to(memory_format=torch.channels_last)
-    generator_adam, critic_adam = (
-        torch.optim.Adam(player.parameters(), 1e-3, (0.5, 0.999), fused=True) for player in (generator, critic)
-    )
-    for step in range(1, GAN_STEPS[-1] + 1):
-        fake, batch = generator.train()(torch.randn(64, LATENT)), real[torch.randint(len(real), (64,))]
-        critic_adam.zero_grad()
-        (softplus(-critic(batch)) + softplus(critic(fake.detach()))).mean().backward()
-        critic_adam.step()
-        generator_adam.zero_grad()
-        softplus(-critic(fake)).mean().backward(inputs=list(generator.parameters()))
-        generator_adam.step()
-        if step in GAN_STEPS:
-            yield step, generator.eval()
-
-
-def measure_gan(judge, train):
-    torch.manual_seed(0)
-    latents = torch.randn(1000, LATENT)
-    rows = {}
-    for step, generator in train_gan(torch.from_numpy(as_samples(train))):
-        rows[step] = figures(judge, generator(latents).detach().numpy())
-    print_table(["step", *FIGURES], rows)
-
-    def hallucination_and_creativity(latents):
-        return figures(judge, generator(latents).detach().numpy(), FIGURES[:2])
-
-    print_table(["scale", *FIGURES[:2]], {scale: hallucination_and_creativity(scale * latents) for scale in SCALES})
-
-    candidates, probes = torch.randn(200, LATENT), torch.randn(24, LATENT)
-    risks = [judge.flag(generator(towards(c, probes, 0.5)).detach().numpy())[0].mean() for c in candidates]
-    anchors = candidates[np.argsort(risks)[:ANCHORS]][torch.arange(len(latents)) % ANCHORS]
-    rows = {psi: hallucination_and_creativity(towards(anchors, latents, psi)) for psi in SCALES if psi <= 1}
-    print_table(["ψ, towards anchors", *FIGURES[:2]], rows)
-
-
-def towards(anchors, latents, psi):
-    """Truncation that keeps the latent's length, on which a ReLU generator's contrast depends."""
-    return psi * latents + (1 - psi**2) ** 0.5 * anchors
-
-
 def main():
     train, held_out = image_cases.digits()
     judge = timed_judge(train, held_out)
@@ -122,7 +64,6 @@ def main():
         for name, samples in known_cases(*data).items():
             rows[name].append(other.assess(samples).hallucination)
     print_table(["case", *FIGURES, "shapes: H", "photo: H"], rows)
-    measure_gan(judge, train)
 
 
 if __name__ == "__main__":

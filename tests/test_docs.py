@@ -1,0 +1,26 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_page_of_blocks_is_current():
+    script = runpy.run_path(str(ROOT / "docs" / "make_blocks.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run: python docs/make_blocks.py"
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_optimizer_guide_runs():
+    names = {}
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs" / "optimizers.md").read_text(encoding="utf-8"), re.S)[1], names
+    )
+    assert names["loss"] < 1e-3
