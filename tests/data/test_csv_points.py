@@ -14,7 +14,7 @@ BARE = CLEAN.removeprefix("x,y\n")
 def read(tmp_path):
     def points(text, x="", y="", header="auto", decimal="auto"):
         (tmp_path / "points.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_points(tmp_path / "points.csv", (x, y), header, decimal).tolist()
+        return read_points(tmp_path / "points.csv", (x, y), header, decimal).values.tolist()
 
     return points
 
@@ -112,6 +112,7 @@ def test_the_block_splits_and_scales(tmp_path):
     kept, scaled = table.load(), table.changed(scale="standardise").load()
     assert (kept.train.shape, kept.held_out.shape, kept.train.dtype) == ((90, 2), (10, 2), np.float32)
     assert sorted([*kept.train[:, 1], *kept.held_out[:, 1]]) == sorted(points[:, 1].astype(np.float32))
+    assert kept.description.startswith("Points from far.csv, columns 1 and 2: 90 to train on")
     assert "set 'scale'" in kept.description
     both = np.concatenate([scaled.train, scaled.held_out])
     assert np.allclose([both.mean(axis=0), both.std(axis=0)], [[0, 0], [1, 1]], atol=1e-4)

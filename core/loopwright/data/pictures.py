@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageFile, ImageOps
+from PIL import Image, ImageCms, ImageFile, ImageOps, UnidentifiedImageError
 
 from loopwright.errors import LoopwrightError
 
@@ -38,7 +38,7 @@ def read_picture(path: Path, side: int, grey: bool, background: str) -> NDArray[
             opened.draft(None, (2 * side, 2 * side))  # a JPEG can skip the detail that would be thrown away
             image = _as_shown(opened, background)
     except Exception as error:  # Pillow's decoders raise many kinds
-        known = "it is not an image" if isinstance(error, Image.UnidentifiedImageError) else None
+        known = "it is not an image" if isinstance(error, UnidentifiedImageError) else None
         raise LoopwrightError(f"Cannot read {path}: {known or getattr(error, 'strerror', None) or error}.") from None
     square = ImageOps.fit(image.convert("L" if grey else "RGB"), (side, side), Image.Resampling.BICUBIC)
     return np.atleast_3d(np.asarray(square)).transpose(2, 0, 1)

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +19,15 @@ SUMMARY_WORDS = {"total", "totals", "grand total", "subtotal", "sum", "mean", "a
 Cell = tuple[int, str]  # its line, and its text
 
 
-def read_points(path: Path, wanted: tuple[str, str], header: str, decimal: str) -> NDArray[np.float64]:
-    """(count, 2). `wanted` names or numbers the columns, and may be blank."""
+class Points(NamedTuple):
+    values: NDArray[np.float64]  # (count, 2)
+    columns: str  # which were read
+
+
+def read_points(path: Path, wanted: tuple[str, str], header: str, decimal: str) -> Points:
+    """`wanted` names or numbers the columns, and may be blank."""
     try:
-        return _parse(path.read_text("utf-8-sig", "replace"), wanted, header, decimal).copy()
+        return _parse(path.read_text("utf-8-sig", "replace"), wanted, header, decimal)
     except OSError as error:
         raise LoopwrightError(f"Cannot read {path}: {error.strerror}.") from None
     except LoopwrightError as error:
@@ -29,7 +35,7 @@ def read_points(path: Path, wanted: tuple[str, str], header: str, decimal: str) 
 
 
 @functools.lru_cache(maxsize=1)
-def _parse(text: str, wanted: tuple[str, str], header: str, decimal: str) -> NDArray[np.float64]:
+def _parse(text: str, wanted: tuple[str, str], header: str, decimal: str) -> Points:
     if "\0" in text:
         raise LoopwrightError("it is not UTF-8 text. Save it as 'CSV UTF-8'.")
     table = find_table(text, header)
@@ -37,13 +43,17 @@ def _parse(text: str, wanted: tuple[str, str], header: str, decimal: str) -> NDA
     if word := next((cell for cell in table.rows[-1].cells if cell.lower().rstrip(":") in SUMMARY_WORDS), None):
         raise LoopwrightError(f"line {table.rows[-1].line} says {shorten(word)}, so it is no point. Remove that row.")
     cells = [(row.line, row.cell(column)) for row in table.rows for column in columns]
-    return _read_numbers(cells, decimal, table.separator).reshape(-1, 2)
+    values = _read_numbers(cells, decimal, table.separator).reshape(-1, 2)
+    values.flags.writeable = False  # it is cached
+    return Points(values, " and ".join(map(table.describe_column, columns)))
 
 
 def _choose_columns(table: Table, wanted: tuple[str, str]) -> list[int]:
     names = [name.casefold() for name in table.names]
-    numbers = [column for column in table.number_columns() if not names or names[column]]  # a row index has no name
-    listed = ", ".join(f"{column + 1} ({table.names[column]})" if names else str(column + 1) for column in numbers)
+    numbers = [
+        column for column in table.number_columns() if names[column : column + 1] != [""]
+    ]  # a row index has no name
+    listed = ", ".join(map(table.describe_column, numbers))
     if not any(wanted):
         if names.count("x") == names.count("y") == 1:
             return [names.index("x"), names.index("y")]

@@ -44,4 +44,4 @@ def _restyle(digit: NDArray[np.uint8]) -> NDArray[np.uint8]:
     left, top = (left + right - side) // 2, (top + bottom - side) // 2
     square = image.crop((left, top, left + side, top + side))
     small = np.asarray(square.resize((STAND_IN_SIDE, STAND_IN_SIDE), Image.Resampling.BILINEAR))
-    return (small * STAND_IN_INK).clip(max=255).astype(np.uint8)
+    return np.asarray((small * STAND_IN_INK).clip(max=255), np.uint8)

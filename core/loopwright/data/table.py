@@ -36,6 +36,10 @@ class Table:
     """Empty if there is no header."""
     rows: list[Row]
 
+    def describe_column(self, column: int) -> str:
+        name = self.names[column] if column < len(self.names) else ""
+        return f"{column + 1} ({name})" if name else str(column + 1)
+
     def number_columns(self) -> list[int]:
         some = self.rows[:SAMPLED]
         columns = [[row.cell(column) for row in some] for column in range(max(len(row.cells) for row in some))]

@@ -81,7 +81,7 @@ class CsvPoints(DataBlock):
     def load(self) -> Dataset:
         if not self.file:
             raise LoopwrightError("Choose a table of points.")
-        points = read_points(Path(self.file), (self.x, self.y), self.header, self.decimal)
+        points, columns = read_points(Path(self.file), (self.x, self.y), self.header, self.decimal)
         _check_enough(len(points), "points", self.file, [])
         note = ""
         if self.scale == "standardise":
@@ -89,7 +89,7 @@ class CsvPoints(DataBlock):
             points, note = (points - points.mean(axis=0)) / np.where(spread > 0, spread, 1), ", standardised"
         elif not USUAL_REACH[0] < (reach := np.abs(points).max()) < USUAL_REACH[1]:
             note = f", reaching {reach:.3g} (set 'scale' to standardise if they are learnt badly)"
-        data = hold_out(f"Points from {Path(self.file).name}", points.astype(np.float32))
+        data = hold_out(f"Points from {Path(self.file).name}, columns {columns}", points.astype(np.float32))
         return dataclasses.replace(data, description=data.description + note)
 
     def summary(self) -> str:

@@ -19,6 +19,9 @@ class CycleGan(Adversarial):
     title = "CycleGAN"
     data_ports = ("a", "b")
 
+    loss: Literal["non-saturating", "least-squares", "hinge", "wasserstein-gp", "relativistic"] = parameter(
+        "least-squares", "What the players minimise besides the cycle loss. Least squares is the usual choice."
+    )
     network: Literal["quick", "paper"] = parameter(
         "quick", "Small networks at each set's own size, or those of Kang et al., with both sets at 16×16 pixels."
     )

@@ -129,7 +129,8 @@ class TranslationExaminer:
         drawn = []
         for side in self._sides:
             judged = side.translate()
-            drawn.append(side.shown(judged, *side.kept(judged.images, [setting.get(REJECTED, 0)]), count))
+            (kept,) = side.kept(judged.images, [setting.get(REJECTED, 0)])
+            drawn.append(side.shown(judged, kept, count))
         return _stacked(drawn)
 
     def measure(self) -> Figures:

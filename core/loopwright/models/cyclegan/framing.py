@@ -3,6 +3,7 @@
 MNIST leaves a wide margin and USPS none. Convolutions treat all places alike, so they are slow to learn a zoom,
 and meanwhile fill the frame by drawing new strokes, which changes the class. The zoom is therefore measured
 from the data, without labels. Photographs vary everywhere, so for them it comes close to plain resizing.
+Likewise, between ink on white and ink on black, a game that has to find the inversion settles on outlines.
 """
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from loopwright.metrics.reference import seeded_subset
 
 PIXELS_READ = 2**22
+PLAIN_BACKGROUND = 96  # how far from mid-grey the median pixel lies, in a set drawn on black or on white
 FAINTEST_VARIANCE = 1e-3  # so that a set of equal images counts as varying everywhere alike
 
 
@@ -24,17 +26,28 @@ class Framing(nn.Module):
 
     def __init__(self, source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
         super().__init__()
+        source, target = _some(source), _some(target)
+        self.polarity = -1 if _background(source) * _background(target) < 0 else 1
         before, after = _variance(source), _variance(target)  # (H, W)
         self.register_buffer("rows", _resampling(before.sum(1), after.sum(1)))
         self.register_buffer("columns", _resampling(before.sum(0), after.sum(0)))
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.rows @ images @ self.columns.T
+        return self.polarity * self.rows @ images @ self.columns.T
+
+
+def _some(images: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return images[seeded_subset(len(images), max(PIXELS_READ // images[0].size, 2))]
+
+
+def _background(images: NDArray[np.uint8]) -> int:
+    """−1 for black, 1 for white, and 0 for anything else."""
+    offset = float(np.median(images)) - 127.5
+    return int(np.sign(offset)) if abs(offset) > PLAIN_BACKGROUND else 0
 
 
 def _variance(images: NDArray[np.uint8]) -> Tensor:
-    some = images[seeded_subset(len(images), max(PIXELS_READ // images[0].size, 2))]
-    return torch.from_numpy(some.var(axis=0, dtype=np.float32).mean(axis=0)) + FAINTEST_VARIANCE
+    return torch.from_numpy(images.var(axis=0, dtype=np.float32).mean(axis=0)) + FAINTEST_VARIANCE
 
 
 def _resampling(before: Tensor, after: Tensor) -> Tensor:

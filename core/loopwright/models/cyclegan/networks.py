@@ -28,9 +28,13 @@ def conform(images: Tensor, shape: Shape) -> Tensor:
     return images
 
 
-class Residual(nn.Sequential):
+class Residual(nn.Module):
+    def __init__(self, *layers: nn.Module) -> None:
+        super().__init__()
+        self.change = nn.Sequential(*layers)
+
     def forward(self, features: Tensor) -> Tensor:
-        change: Tensor = super().forward(features)
+        change: Tensor = self.change(features)
         return features + change
 
 
