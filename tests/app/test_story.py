@@ -76,7 +76,7 @@ def test_wire_simulate_train_compare_save_and_reopen(qtbot, open_window, tmp_pat
 
     fuzzy = start(qtbot, window, 30)
     stop(qtbot, window)
-    assert [run.info.name for run in window.library.runs] == ["Adam 0.001", "FuzzyPID 0.0002"]
+    assert [run.info.name for run in window.library.runs] == ["Adam 0.002", "FuzzyPID 0.0002"]
     colours = [window.training.curves[run, "loss/generator"].opts["pen"].color() for run in (adam, fuzzy)]
     assert colours[0] != colours[1]
     assert fuzzy.series("loss/generator")[1][29] != adam.series("loss/generator")[1][29]

@@ -1,5 +1,6 @@
 """Closes a diagram around its textbook plant."""
 
+import functools
 from dataclasses import dataclass
 
 from loopwright.diagram.compiler import OpenLoops, compile_controllers, flatten
@@ -10,6 +11,9 @@ from loopwright.diagram.program import Program, link
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.simulation.blocks import Simulated, TextbookPlant
 from loopwright.simulation.settings import SimulationSettings
+
+
+_parts_of = functools.lru_cache(maxsize=8)(TextbookPlant.parts)  # the plant stays the same while a gain is dragged
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def close_loop(diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
         for player, update in loops.updates.items()
     }
     net.scopes = {}
-    gradients = flatten(net, textbook.parts(settings), updates, prefix=f"{name}.", owner=name)
+    gradients = flatten(net, _parts_of(textbook, settings), updates, prefix=f"{name}.", owner=name)
     no_weights = net.add(Op.CONSTANT, (), (0.0,))
     for side, loops in sides.items():
         for player in plant.players:

@@ -19,7 +19,7 @@ def _momentum_decay_parameter() -> Any:
 
 def _momentum(beta1: float, momentum_decay: float, steps: Floats) -> Floats:
     """μₜ = β₁·(1 − 0.96^(t·ψ)/2)"""
-    return np.asarray(beta1 * (1 - 0.5 * 0.96 ** ((steps + 1) * momentum_decay)), float)
+    return np.asarray(beta1 * (1 - 0.5 * 0.96 ** ((steps + 1) * momentum_decay)))
 
 
 @functools.lru_cache(maxsize=16)
@@ -28,7 +28,7 @@ def _momentum_products(beta1: float, momentum_decay: float) -> Floats:
     length = 256
     while (products := np.cumprod(_momentum(beta1, momentum_decay, np.arange(float(length)))))[-1] > 1e-18:
         length *= 2
-    return products
+    return np.asarray(products, float)
 
 
 class LookAhead(Primitive):
