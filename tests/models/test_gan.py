@@ -98,6 +98,18 @@ def test_every_loss_moves_both_players(loss):
         assert (old != player.weights).float().mean() > 0.9
 
 
+def test_the_units_of_points_do_not_matter():
+    points = np.random.default_rng(0).standard_normal((100, 2), np.float32)
+    origin, unit = np.float32([1500, -3]), np.float32([200, 0.01])
+    results = []
+    for data in (points, origin + unit * points):
+        torch.manual_seed(0)
+        model = block("gan").build(Dataset("points", data, data))
+        results.append((model.loss("discriminator", model.draw(0, 0)).item(), model.sample(5).detach().numpy()))
+    assert results[0][0] == pytest.approx(results[1][0], rel=1e-4)
+    np.testing.assert_allclose(origin + unit * results[0][1], results[1][1], rtol=1e-5)
+
+
 def test_an_epoch_sees_each_item_once_and_the_next_has_another_order():
     batches = Batches(images(1, 1, 1, count=12), 4)
     first, second = (np.concatenate([batches.indices(7, step) for step in steps]) for steps in ([0, 1, 2], [3, 4, 5]))

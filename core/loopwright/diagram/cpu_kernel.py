@@ -20,11 +20,15 @@ NORMALISE, CLIP, ENERGY = int(Op.NORMALISE), int(Op.CLIP), int(Op.ENERGY)
 
 
 @njit(inline="always")
-def _locate(position: float, side: int) -> tuple[int, float]:
-    """The table cell that holds a position in [−1, 1], and how far into it. NaN lands in the first cell."""
-    place = (min(position, 1.0) + 1.0) * 0.5 * (side - 1) if position > -1.0 else 0.0
-    cell = min(int(place), side - 2)
-    return cell, place - cell
+def _locate(positions: Reals, scale: float, side: int, cells: Rows, shares: Reals, width: int) -> None:
+    """The table cell of each scale·position in [−1, 1], and how far into it. NaN lands in the first cell."""
+    zero, middle, end = (positions.dtype.type(0), positions.dtype.type((side - 1) / 2), positions.dtype.type(side - 1))
+    for i in range(width):
+        place = (scale * positions[i]) * middle + middle
+        place = place if place > zero else zero
+        place = place if place < end else end
+        cell = np.int32(min(np.int32(place), np.int32(side - 2)))
+        cells[i], shares[i] = cell, place - positions.dtype.type(cell)
 
 
 @njit(inline="always")
@@ -33,12 +37,15 @@ def _execute(
     coefficients: Reals,
     tables: Reals,
     registers: Reals,
+    cells: Rows,
+    shares: Reals,
     start: int,
     stop: int,
     width: int,
     whole: bool,
 ) -> None:
     """`whole` says that the registers hold all of a signal. Otherwise ENERGY has been measured into p."""
+    located = np.uint64(0)  # the row whose look-up `cells` and `shares` hold
     for row in range(np.uint64(start), np.uint64(stop)):
         op, a, b = code[row, 0], code[row, 1], code[row, 2]
         p, q = coefficients[row, 0], coefficients[row, 1]
@@ -64,12 +71,16 @@ def _execute(
             for i in range(width):
                 registers[row, i] = p
         else:
-            table, side = code[row, 3], tables.shape[1]
+            # FuzzyPID reads three tables at one place, which is found once, in loops that vectorise.
+            if not (located and code[located, 1] == a and code[located, 2] == b and coefficients[located, 0] == p):
+                _locate(registers[a], p, tables.shape[1], cells[0], shares[0], width)
+                _locate(registers[b], p, tables.shape[1], cells[1], shares[1], width)
+                located = row
+            table, one = code[row, 3], np.uint32(1)
             for i in range(width):
-                x, across = _locate(p * registers[a, i], side)
-                y, along = _locate(p * registers[b, i], side)
-                near = tables[table, x, y] + along * (tables[table, x, y + 1] - tables[table, x, y])
-                far = tables[table, x + 1, y] + along * (tables[table, x + 1, y + 1] - tables[table, x + 1, y])
+                x, y, across, along = cells[0, i], cells[1, i], shares[0, i], shares[1, i]
+                near = tables[table, x, y] + along * (tables[table, x, y + one] - tables[table, x, y])
+                far = tables[table, x + one, y] + along * (tables[table, x + one, y + one] - tables[table, x + one, y])
                 registers[row, i] = near + across * (far - near)
 
 
@@ -90,6 +101,7 @@ def run_steps(
     """Run a signal of width 1 through time. Stops before the first trace passes `bound`; returns the steps run."""
     first_memory = inputs.shape[0]
     first_computed = first_memory + len(memory)
+    cells, shares = np.empty((2, 1), np.uint32), np.empty((2, 1))
     for step in range(traces.shape[1]):
         for k in range(len(scheduled)):
             coefficients[scheduled[k, 0], scheduled[k, 1]] = schedules[k, step]
@@ -97,7 +109,7 @@ def run_steps(
             registers[k, 0] = inputs[k, step]
         for k in range(len(memory)):
             registers[first_memory + k, 0] = memory[k]
-        _execute(code, coefficients, tables, registers, first_computed, len(code), 1, True)
+        _execute(code, coefficients, tables, registers, cells, shares, first_computed, len(code), 1, True)
         for k in range(len(memory)):
             memory[k] = registers[code[first_memory + k, 1], 0]
         for k in range(len(watched)):
@@ -135,6 +147,7 @@ def run_wide(
     first_noise = int(gradient_row >= 0)  # inputs are in the order of their names
     first_memory = first_noise + len(noise) + int(weights_row >= 0)
     registers = np.empty((len(code), CHUNK), gradient.dtype)
+    cells, shares = np.empty((2, CHUNK), np.uint32), np.empty((2, CHUNK), gradient.dtype)
     energies = np.zeros(len(watched))
     for start in range(0, len(gradient), CHUNK):
         width = min(CHUNK, len(gradient) - start)
@@ -146,7 +159,7 @@ def run_wide(
             _copy(noise[k, start:], registers[first_noise + k], width)
         for k in range(len(memory)):
             _copy(memory[k, start:], registers[first_memory + k], width)
-        _execute(code, coefficients, tables, registers, first_memory + len(memory), stop, width, False)
+        _execute(code, coefficients, tables, registers, cells, shares, first_memory + len(memory), stop, width, False)
         for k in range(len(watched)):
             energy = 0.0
             for i in range(width):

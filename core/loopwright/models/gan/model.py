@@ -54,6 +54,10 @@ class GanModel(Model):
         self.simultaneous = block.steps == "simultaneous"
         self._centres: Tensor | None = None  # kept between the settings of one survey
         size = math.prod(data.shape)
+        # The game is played on points of about unit radius, whatever units the data has.
+        origin, unit = (0.0, 1.0) if data.is_images else (data.train.mean(axis=0), 2**0.5 * data.train.std(axis=0))
+        self.origin = nn.Buffer(torch.tensor(origin))
+        self.unit = nn.Buffer(torch.tensor(unit).clamp(min=1e-20))
         self.generator: nn.Module
         self.discriminator: nn.Module
         if block.network == "paper":
@@ -72,7 +76,7 @@ class GanModel(Model):
         return {"discriminator": self.discriminator, "generator": self.generator}
 
     def draw(self, seed: int, step: int) -> Tensor:
-        return self.batches.items(seed, step, self.device)
+        return (self.batches.items(seed, step, self.device) - self.origin) / self.unit
 
     def loss(self, player: str, batch: Tensor) -> Tensor:
         with torch.set_grad_enabled(player == "generator"):
@@ -91,7 +95,7 @@ class GanModel(Model):
             if self._centres is None or len(self._centres) != len(latents):
                 self._centres = cluster_latents(latents, self._generate(latents))
             latents = self._centres.lerp(latents, truncation)
-        return self._generate(latents[:count])
+        return self.origin + self.unit * self._generate(latents[:count])
 
     def _generate(self, latents: Tensor) -> Tensor:
         return torch.cat([self.generator(part) for part in latents.split(250)])
