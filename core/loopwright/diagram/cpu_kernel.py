@@ -45,7 +45,7 @@ def _execute(
     whole: bool,
 ) -> None:
     """`whole` says that the registers hold all of a signal. Otherwise ENERGY has been measured into p."""
-    located = np.uint64(0)  # the row whose look-up `cells` and `shares` hold
+    located: Any = np.uint64(0)  # the row whose look-up `cells` and `shares` hold
     for row in range(np.uint64(start), np.uint64(stop)):
         op, a, b = code[row, 0], code[row, 1], code[row, 2]
         p, q = coefficients[row, 0], coefficients[row, 1]
