@@ -1,18 +1,24 @@
 """Reads a language model's project and run without torch."""
 
+from collections.abc import Hashable
+
 from loopwright.diagram.plant import find_plant
+from loopwright.errors import LoopwrightError
 from loopwright.language.blocks import Facts
 from loopwright.language.frontier import Frontier, Truth
 from loopwright.language.passage import Token, unpack_passage
-from loopwright.models.base import data_blocks
+from loopwright.models.base import data_blocks, find_model
 from loopwright.models.gpt.block import Gpt
 from loopwright.project.project import Project
 from loopwright.project.run import Run
 
 
 def gpt_of(project: Project) -> Gpt | None:
-    """None if the project's model is of another kind."""
-    _, plant = find_plant(project.diagram) or ("", None)
+    """None if the project's model is of another kind, or if two are wired up."""
+    try:
+        _, plant = find_plant(project.diagram) or ("", None)
+    except LoopwrightError:
+        return None
     return plant if isinstance(plant, Gpt) else None
 
 
@@ -22,6 +28,33 @@ def truth_of(project: Project) -> Truth | None:
     if gpt.has_reference():
         return Truth.REFERENCE
     return Truth.EXACT if isinstance(data_blocks(project.diagram)[0][1], Facts) else Truth.TEXT
+
+
+def known_truth(source: Project | Run | None) -> Truth | None:
+    """Like `truth_of`, but None where the wiring or the run's files leave it open."""
+    try:
+        return truth_of(source.project if isinstance(source, Run) else source) if source else None
+    except LoopwrightError:
+        return None
+
+
+def model_settings(project: Project) -> Hashable:
+    """All that a language model depends on before it is trained. None if the project has no such model."""
+    if (gpt := gpt_of(project)) is None:
+        return None
+    if gpt.network == "pretrained":
+        return gpt.name, gpt.folder, gpt.context, gpt.reference, gpt.reference_folder, gpt.objective
+    try:
+        texts = tuple(block for _, block in data_blocks(project.diagram))
+    except LoopwrightError:
+        texts = ()
+    return gpt, texts, project.training.seed
+
+
+def with_objective(project: Project, objective: str) -> Project:
+    if gpt_of(project) is None:
+        return project
+    return project.with_values({f"{find_model(project.diagram)[0]}.objective": objective})
 
 
 def tilt_of(project: Project) -> float:

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from loopwright.diagram.plant import find_plant
 from loopwright.errors import LoopwrightError, NotFinite
 from loopwright.language.frontier import ALPHAS, Truth
+from loopwright.language.network import LanguageModel
 from loopwright.language.readings import Readings
 from loopwright.language.sweep import TRAINED_ALPHAS, Method, Sweep
 from loopwright.metrics.tradeoff import check_alpha
-from loopwright.models.base import find_model
+from loopwright.models.gpt.assembly import with_pretrained
 from loopwright.models.gpt.model import GptModel
 from loopwright.progress import Progress, silent
-from loopwright.project.language_run import truth_of
+from loopwright.project.language_run import gpt_of, truth_of, with_objective
 from loopwright.project.project import Project
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
@@ -40,6 +42,15 @@ def open_model(source: Source, device: str = "auto") -> GptModel:
     return _ready(load_checkpoint(source, int(latest_checkpoint(source).stem), choose_device(device)))
 
 
+def open_language(source: Source, device: str = "auto") -> LanguageModel:
+    """To write and to score with. A pretrained model does both whatever is, or is not, wired to it."""
+    if isinstance(source, Project) and (gpt := gpt_of(source)) and gpt.network == "pretrained":
+        model = with_pretrained(gpt)
+        model.network.to(choose_device(device)).eval()
+        return model
+    return open_model(source, device).language
+
+
 def find_alpha(
     source: Source,
     method: Method = "tilting",
@@ -54,7 +65,7 @@ def find_alpha(
     seed; given a run, its checkpoint is used instead. A seed also picks the passages of a long task text.
     """
     project = _project(source)
-    truth, name = _truth(project), find_model(project.diagram)[0]
+    truth = _truth(project)
     if method not in ("tilting", "training") or seeds < 1:
         raise LoopwrightError(f"α* is found by tilting or by training, with at least 1 seed; got {method} and {seeds}.")
     tried = sorted(set(alphas or (ALPHAS.tolist() if method == "tilting" else TRAINED_ALPHAS)))
@@ -71,14 +82,14 @@ def find_alpha(
         seeded = project.with_values({"training.seed": project.training.seed + number})
         if method == "tilting":
             part = _part(progress, f"Seed {number + 1} of {seeds}", number, seeds)
-            plain = seeded.with_values({f"{name}.objective": "likelihood"})
+            plain = with_objective(seeded, "likelihood")
             if readings := given.read(number, part) if given else _train_and_read(plain, number, device, part):
                 row[:] = readings.curve(readings.tilted, tried, part)["hallucination"]
             continue
         for column, alpha in enumerate(tried):
             label = f"Seed {number + 1} of {seeds}, α = {alpha:g}"
             part = _part(progress, label, number * len(tried) + column, values.size)
-            on_j = seeded.with_values({f"{name}.objective": "J", "alpha": alpha})
+            on_j = with_objective(seeded, "J").changed(alpha=alpha)
             if readings := _train_and_read(on_j, number, device, part):
                 row[column] = readings.figures(readings.log_p)["hallucination"]
     if np.isnan(values).any(axis=0).all():
@@ -119,6 +130,7 @@ def _project(source: Source) -> Project:
 
 
 def _truth(project: Project) -> Truth:
+    find_plant(project.diagram)  # names the fault if two models are wired up
     if (truth := truth_of(project)) is None:
         raise LoopwrightError("This needs a language model, and the project has no GPT block wired up.")
     return truth

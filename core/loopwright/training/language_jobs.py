@@ -11,9 +11,10 @@ from loopwright.language.passage import Token
 from loopwright.language.scores import Row
 from loopwright.language.scoring import score_documents
 from loopwright.progress import Progress
+from loopwright.project.language_run import model_settings
 from loopwright.project.project import Project
 from loopwright.project.run_folder import RunFolder
-from loopwright.training.language import Source, find_alpha, latest_checkpoint, open_model
+from loopwright.training.language import Source, find_alpha, latest_checkpoint, open_language
 
 Request = dict[str, Any]
 Reply = Callable[..., None]
@@ -67,13 +68,13 @@ def _source(request: Request) -> Source:
 def _model(request: Request, progress: Progress) -> LanguageModel:
     source, device = _source(request), request.get("device", "auto")
     if isinstance(source, RunFolder):
-        files, settings = [str(latest_checkpoint(source))], ""
+        files, settings = [str(latest_checkpoint(source))], None
     else:
         files = [path for path in source.values(paths=True).values() if path and Path(path).exists()]
-        settings = source.changed(alpha=0).model_dump_json()
+        settings = model_settings(source)
     key = (device, settings, *((file, Path(file).stat().st_mtime_ns) for file in files))
     if key not in _loaded:
         progress("Loading the model", 0)
         _loaded.clear()
-        _loaded[key] = open_model(source, device).language
+        _loaded[key] = open_language(source, device)
     return _loaded[key]

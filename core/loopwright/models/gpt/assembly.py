@@ -21,7 +21,7 @@ def assemble(block: Gpt, data: Corpus, task: Corpus | None) -> LanguageModel:
         words = Words(data.world.words)
         return LanguageModel(_small(block, words, data.world.longest), words, data.world.longest, world=data.world)
     if borrows_tokenizer:
-        return _with_pretrained(block)
+        return with_pretrained(block)
     characters = Characters(text for corpus in corpora for text in corpus.documents)
     return LanguageModel(_small(block, characters, block.context), characters, block.context)
 
@@ -32,7 +32,8 @@ def _small(block: Gpt, tokenizer: Tokenizer, context: int) -> Network:
     return Transformer(tokenizer.size, context, block.width, block.layers, block.heads)
 
 
-def _with_pretrained(block: Gpt) -> LanguageModel:
+def with_pretrained(block: Gpt) -> LanguageModel:
+    """For a block that borrows a tokenizer, and so needs no text to make one."""
     own = locate(block.name, block.folder) if block.network == "pretrained" else None
     true = locate(block.reference, block.reference_folder) if block.has_reference() else None
 
