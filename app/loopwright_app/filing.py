@@ -22,6 +22,18 @@ def preferences() -> QSettings:
     return QSettings(str(data_folder("preferences") / "window.ini"), QSettings.Format.IniFormat)
 
 
+def ask_save_path(parent: QWidget, title: str, proposal: Path, kinds: str) -> Path | None:
+    dialog = QFileDialog(parent, title, str(proposal.parent), kinds)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(proposal.suffix)  # so that the dialog asks about the file that is really written
+    dialog.selectFile(proposal.name)
+    chosen: list[str] = []
+    dialog.fileSelected.connect(chosen.append)
+    dialog.exec()
+    return Path(chosen[0]) if chosen else None
+
+
 def _finish_typing() -> None:
     """A value that is typed but not yet entered counts as work too."""
     if focused := QApplication.focusWidget():
@@ -77,15 +89,8 @@ class Filing(QObject):
         return self._save_to(self._document.path) if self._document.path else self.save_as()
 
     def save_as(self) -> bool:
-        dialog = QFileDialog(self._window, "Save the project", str(self._folder()), _FILTER)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix("loop")  # so that the dialog asks about the file that is really written
-        dialog.selectFile(f"{self._document.name}.loop")
-        chosen: list[str] = []
-        dialog.fileSelected.connect(chosen.append)
-        dialog.exec()
-        return bool(chosen) and self._save_to(Path(chosen[0]))
+        path = ask_save_path(self._window, "Save the project", self._folder() / f"{self._document.name}.loop", _FILTER)
+        return path is not None and self._save_to(path)
 
     def _save_to(self, path: Path) -> bool:
         document = self._document

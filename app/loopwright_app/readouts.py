@@ -3,6 +3,7 @@
 import dataclasses
 from typing import NamedTuple
 
+from loopwright.language.frontier import Truth
 from loopwright.simulation.analysis import Analysis
 from loopwright.simulation.figures import StepFigures
 
@@ -64,9 +65,11 @@ class Measure(NamedTuple):
     label: str
     form: str
     method: str
+    unit: str = ""
 
     def readout(self, value: float | None) -> Readout:
-        return Readout(self.label, ABSENT if value is None else format(value, self.form), self.method)
+        text = ABSENT if value is None else f"{value:{self.form}} {self.unit}".rstrip()
+        return Readout(self.label, text, self.method)
 
 
 MEASURES = {
@@ -90,3 +93,20 @@ MEASURES = {
     ),
     "near_copies": Measure("Near-copies", ".1%", "The share of samples that all but repeat a training item."),
 }
+SCORES = ("hallucination", "creativity")
+OBJECTIVE = Measure("J", ".3f", "(1 − α)·H − α·C, with H in nats. Lower is better.")
+
+
+def measures_of(truth: Truth | None) -> dict[str, Measure]:
+    """What a run logs: a language model's with this source of truth or, with None, any other model's."""
+    if truth is None:
+        return MEASURES
+    measures = {
+        "hallucination": Measure(truth.label, ".3f", f"{truth.method} In nats.", "nats"),
+        "creativity": Measure("Creativity", ".3f", "The entropy of the next token over ln|V|: 0 is sure, 1 uniform."),
+    }
+    rates = {
+        "false_statements": Measure("False statements", ".1%", "The exact share of sentences that are not true."),
+        "new_statements": Measure("True and new", ".1%", "The exact share of true sentences not seen in training."),
+    }
+    return measures | rates if truth is Truth.EXACT else measures

@@ -54,6 +54,9 @@ QLineEdit, QPlainTextEdit, QPushButton {{
 }}
 QPushButton {{ padding: 5px 12px; border-color: {BORDER}; }}
 QLineEdit:focus, QPlainTextEdit:focus, QPushButton:hover, QPushButton:focus {{ border-color: {BLUE}; }}
+QPushButton::menu-indicator {{ width: 0; }}
+QTextEdit#passage {{ background: {GROUND}; border: none; border-radius: 4px; font-size: 14px; }}
+QHeaderView::section {{ background: {PANEL}; color: {MUTED}; font-size: 11px; border: none; padding: 2px 4px; }}
 QTreeView, QListView, QScrollArea, QGraphicsView {{ border: none; outline: none; }}
 QTreeView::item {{ padding: 2px 0; }}
 QTreeView::item:hover, QTreeView::item:selected {{ background: {RAISED}; color: {TEXT}; }}
@@ -96,7 +99,7 @@ def apply(application: QApplication) -> None:
 def port_colour(block: Block, port: Port) -> str:
     if isinstance(block, Plant) and port.player:
         return PLAYERS[block.players.index(port.player) % len(PLAYERS)]
-    return GREEN if port.type is PortType.DATA else MUTED
+    return MUTED if port.type is PortType.SIGNAL else GREEN
 
 
 @functools.cache

@@ -15,6 +15,10 @@ from loopwright_app.canvas.view import Canvas
 from loopwright_app.document import Document
 from loopwright_app.filing import Filing
 from loopwright_app.inspector.panel import Inspector
+from loopwright_app.language.downloads import ModelDownloads
+from loopwright_app.language.frontier import FrontierPanel
+from loopwright_app.language.panel import TextPanel
+from loopwright_app.language.subject import Subject
 from loopwright_app.plots.response import ResponsePanel
 from loopwright_app.plots.training import TrainingPanel
 from loopwright_app.runs.library import RunLibrary
@@ -24,7 +28,7 @@ from loopwright_app.samples.alpha import AlphaPanel
 from loopwright_app.samples.panel import SamplesPanel
 from loopwright_app.simulator import Simulator
 from loopwright_app.status import StatusBar
-from loopwright_app.widgets import Banner
+from loopwright_app.widgets import Banner, Panel
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 WORKER_DELAY_MS = 1000  # the first plot gets the processor before torch loads
@@ -47,6 +51,10 @@ class MainWindow(QMainWindow):
         self.training = TrainingPanel(self.library)
         self.samples = SamplesPanel(self.document, self.library)
         self.alpha = AlphaPanel(self.document, self.library)
+        self.subject = Subject(self.document, self.library, self.session)
+        self.text = TextPanel(self.document, self.library, self.subject)
+        self.frontier = FrontierPanel(self.document, self.library, self.subject)
+        self.downloads = ModelDownloads(self.document, self.session)
         self.banner, self.status = Banner(), StatusBar(self.session)
         self.commands = Actions(self, self.document, self.filing, self.session, self.canvas)
         self.simulator = Simulator(self.document)
@@ -57,25 +65,28 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         plots = _split(_DOWN, (self.response, 11), (self.training, 9))
-        results = _split(_ACROSS, (plots, 3), (self.samples, 2))
-        centre = QWidget()
-        column = QVBoxLayout(centre)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.banner)
-        column.addWidget(_split(_DOWN, (self.canvas, 3), (results, 5)), 1)
-        self.setCentralWidget(centre)
+        results = _split(_ACROSS, (plots, 3), (_column(self.samples, self.text), 2))
+        work = _split(_DOWN, (self.canvas, 3), (results, 5))
+        self.setCentralWidget(_column(self.banner, work))
+        self.inspector.body.insertWidget(1, self.downloads)
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        left = self._dock(Qt.DockWidgetArea.LeftDockWidgetArea, self.block_palette, self.runs)
-        right = self._dock(Qt.DockWidgetArea.RightDockWidgetArea, self.inspector, self.alpha)
+        lists = _split(_DOWN, (self.block_palette, 3), (self.runs, 2))
+        controls = _split(_DOWN, (self.inspector, 3), (_column(self.alpha, self.frontier), 2))
+        left = self._dock(Qt.DockWidgetArea.LeftDockWidgetArea, lists)
+        right = self._dock(Qt.DockWidgetArea.RightDockWidgetArea, controls)
         self.resizeDocks([left, right], [200, 305], _ACROSS)
+        # Text and two frontiers need more room than a grid of pictures and one.
+        self._language_shares = {results: (4, 5), work: (2, 5), controls: (3, 4)}
+        self._usual_shares = {results: (3, 2), work: (3, 5), controls: (3, 2)}
+        self.text.hide()
+        self.frontier.hide()
 
-    def _dock(self, area: Qt.DockWidgetArea, upper: QWidget, lower: QWidget) -> QDockWidget:
-        dock = QDockWidget(upper.accessibleName(), self)
+    def _dock(self, area: Qt.DockWidgetArea, panels: QSplitter) -> QDockWidget:
+        dock = QDockWidget(panels.findChildren(Panel)[0].accessibleName(), self)
         dock.setTitleBarWidget(QWidget())
         dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
-        dock.setWidget(_split(_DOWN, (upper, 3), (lower, 2)))
+        dock.setWidget(panels)
         self.addDockWidget(area, dock)
         return dock
 
@@ -95,6 +106,8 @@ class MainWindow(QMainWindow):
             change.connect(self._show_title)
         self.commands.train.triggered.connect(self.banner.hide)
         self.document.opened.connect(self._greet_project)
+        self.subject.replaced.connect(self._suit_model)
+        self.subject.replaced.connect(self.training.redraw)
         self._warm_worker.timeout.connect(self.session.prepare)
 
     def _greet_project(self) -> None:
@@ -102,6 +115,16 @@ class MainWindow(QMainWindow):
         self.scene.select(*list(self.document.diagram.find(Optimizer))[:1])
         self._inspect_selection()
         self._warm_worker.start()
+
+    def _suit_model(self) -> None:
+        is_language = self.subject.is_language
+        if is_language != self.samples.isHidden():
+            pairs = (self.samples, self.text), (self.alpha, self.frontier)
+            for usual, language in pairs:
+                (usual if is_language else language).hide()
+                (language if is_language else usual).show()
+            for splitter, weights in (self._language_shares if is_language else self._usual_shares).items():
+                _share(splitter, *weights)
 
     def _inspect_selection(self) -> None:
         names = self.scene.selected_names()
@@ -132,14 +155,31 @@ class MainWindow(QMainWindow):
             return
         self._warm_worker.stop()
         self.scene.blockSignals(True)
+        self.text.shut_down()
         for part in (self.session, self.simulator, self.library):
             part.close()
 
 
 def _split(direction: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
     splitter = QSplitter(direction, childrenCollapsible=False)
-    for index, (widget, weight) in enumerate(parts):
+    for widget, _ in parts:
         splitter.addWidget(widget)
-        splitter.setStretchFactor(index, weight)
-    splitter.setSizes([1000 * weight for _, weight in parts])
+    _share(splitter, *(weight for _, weight in parts))
     return splitter
+
+
+def _share(splitter: QSplitter, *weights: int) -> None:
+    for index, weight in enumerate(weights):
+        splitter.setStretchFactor(index, weight)
+    splitter.setSizes([1000 * weight for weight in weights])
+
+
+def _column(*widgets: QWidget) -> QWidget:
+    """Unlike a stack, it keeps no room for those that are hidden."""
+    holder = QWidget()
+    column = QVBoxLayout(holder)
+    column.setContentsMargins(0, 0, 0, 0)
+    column.setSpacing(0)
+    for widget in widgets:
+        column.addWidget(widget, int(not isinstance(widget, Banner)))
+    return holder

@@ -142,7 +142,7 @@ class BlockItem(QGraphicsItem):
             painter.setPen(QPen(colour, 1.5))
             painter.setBrush(colour if socket.wired else QColor(theme.GROUND))
             dot = QRectF(-PORT_RADIUS, -PORT_RADIUS, 2 * PORT_RADIUS, 2 * PORT_RADIUS).translated(socket.offset)
-            rounding = 1.5 if socket.port.type is PortType.DATA else PORT_RADIUS  # the shape tells the type too
+            rounding = PORT_RADIUS if socket.port.type is PortType.SIGNAL else 1.5  # the shape tells the type too
             painter.drawRoundedRect(dot, rounding, rounding)
 
     @staticmethod

@@ -64,7 +64,7 @@ class DiagramScene(QGraphicsScene):
                 self.wires[wire] = WireItem(wire)
                 self.addItem(self.wires[wire])
             block, socket = self.socket(wire.source, is_input=False)
-            own = socket.port.player or socket.port.type is PortType.DATA
+            own = socket.port.player or socket.port.type is not PortType.SIGNAL
             colour = theme.port_colour(block.look.block, socket.port) if own else colours.get(block.name, theme.FAINT)
             self.wires[wire].set_colour(colour if split(wire.target)[0] in colours else theme.FAINT)
         self.route_wires()

@@ -9,6 +9,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from loopwright.errors import LoopwrightError
 from loopwright.files import data_folder
+from loopwright.language.frontier import Truth
+from loopwright.project.language_run import known_truth
 from loopwright.project.project_file import runs_folder
 from loopwright.project.run import Run
 from loopwright.project.run_folder import list_runs, next_run_path, relocate_run
@@ -45,6 +47,16 @@ class RunLibrary(QObject):
     @property
     def has_unsaved_runs(self) -> bool:
         return bool(self.runs) and self._document.path is None
+
+    @property
+    def truth(self) -> Truth | None:
+        """None unless the selected run is a language model's."""
+        return known_truth(self.selected)
+
+    @property
+    def leading_truth(self) -> Truth | None:
+        """That of the selected run, or else of the newest, or else of the runs to come."""
+        return known_truth(self.selected or next(reversed(self.runs), self._document.project))
 
     def close(self) -> None:
         self._timer.stop()

@@ -11,10 +11,12 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
+from loopwright.language.frontier import Truth
+from loopwright.project.language_run import known_truth
 from loopwright.project.run import Run
 from loopwright.project.run_folder import Status
 from loopwright_app import theme
-from loopwright_app.readouts import ABSENT, MEASURES, share
+from loopwright_app.readouts import ABSENT, SCORES, measures_of, share
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
 from loopwright_app.widgets import Panel, label, tooltip
@@ -83,6 +85,8 @@ class RunsPanel(Panel):
             while self.list.count() < len(library.runs):
                 self.list.addItem(QListWidgetItem())
             visible = library.visible()
+            if library.selected is None:
+                self.list.setCurrentRow(-1)
             for row, run in enumerate(reversed(library.runs)):
                 item = self.list.item(row)
                 item.setText(_describe(run))
@@ -111,23 +115,29 @@ class RunsPanel(Panel):
 
 def _describe(run: Run) -> str:
     status = "training" if run.info.status is Status.RUNNING else run.info.status
-    scores = (MEASURES[name].readout(run.latest(name)) for name in ("hallucination", "creativity"))
+    truth = known_truth(run)
+    texts = (measures_of(truth)[name].readout(run.latest(name)).text for name in SCORES)
+    scores = zip(("CE" if truth is Truth.TEXT else "H", "C"), texts, strict=True)
     return "\n".join(
         [
             " ".join(run.info.name.split()),
             f"{run.folder.path.name} · {status} · {run.step:,}",
-            " · ".join(f"{score.label[0]} {score.text}" for score in scores if score.text != ABSENT),
+            " · ".join(f"{letter} {text}" for letter, text in scores if text != ABSENT),
         ]
     )
 
 
 def _details(run: Run) -> str:
-    info = run.info
+    info, truth = run.info, known_truth(run)
+    letters = f"H is hallucination (real data scores {share(info.hallucination_floor)}) and C creativity."
+    if truth:
+        first = "CE is cross-entropy" if truth is Truth.TEXT else "H is hallucination"
+        letters = f"{first} in nats. {truth.method} C is creativity."
     lines = [
         info.name,
         f"{info.status.capitalize()} at step {run.step:,}, with seed {info.seed} on {info.device}.",
         info.message,
         *info.data,
-        f"H is hallucination (real data scores {share(info.hallucination_floor)}) and C creativity.",
+        letters,
     ]
     return "\n".join(filter(None, lines))

@@ -28,6 +28,10 @@ class State(Enum):
     STOPPING = auto()
 
 
+def describe_exit(code: int) -> str:
+    return f"The worker ended unexpectedly (exit code {code}), perhaps for lack of memory."
+
+
 class Session(QObject):
     state_changed = Signal()
     progressed = Signal(str, float)
@@ -66,8 +70,14 @@ class Session(QObject):
         self._begin("train", State.STARTING, path=str(run.folder.path), values=values, device=self.device)
 
     def download(self, kind: str) -> None:
+        self._download(kind=kind)
+
+    def download_model(self, name: str) -> None:
+        self._download(model=name)
+
+    def _download(self, **what: str) -> None:
         if self.state is State.IDLE:
-            self._begin("download", State.DOWNLOADING, kind=kind)
+            self._begin("download", State.DOWNLOADING, **what)
         else:
             self.failed.emit("The worker is busy. Download when it has finished.")
 
@@ -136,10 +146,8 @@ class Session(QObject):
                 case "exited":
                     self.worker = None
                     if self.state is not State.IDLE:
-                        self._end(
-                            f"The worker ended unexpectedly (exit code {event['code']}), perhaps for lack of memory. "
-                            "A run keeps its last checkpoint: right-click it to resume."
-                        )
+                        advice = "A run keeps its last checkpoint: right-click it to resume."
+                        self._end(f"{describe_exit(event['code'])} {advice}")
 
     def _end(self, error: str) -> None:
         run, self.run = self.run, None

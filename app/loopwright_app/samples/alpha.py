@@ -1,38 +1,24 @@
 """The α slider, over the selected run's measured trade-off."""
 
-from collections.abc import Hashable
-
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout
 
-from loopwright.diagram.parameters import describe
-from loopwright.errors import LoopwrightError
 from loopwright.metrics.tradeoff import Choice, best_choice, frontier
 from loopwright.project.project import Project
 from loopwright_app import theme
 from loopwright_app.document import Document
-from loopwright_app.inspector.editors import NumberEditor
+from loopwright_app.plots.marker import Marker
 from loopwright_app.plots.plot import Plot
 from loopwright_app.runs.library import RunLibrary
-from loopwright_app.widgets import OneLine, Panel, label, tooltip
+from loopwright_app.samples.alpha_slider import AlphaSlider
+from loopwright_app.widgets import OneLine, tooltip
 
 
-class AlphaPanel(Panel):
+class AlphaPanel(AlphaSlider):
     def __init__(self, document: Document, library: RunLibrary) -> None:
-        super().__init__("Trade-off α")
-        self._document, self._library = document, library
+        super().__init__(document)
+        self._library = library
         self._choices: list[Choice] | None = None
-        (parameter,) = describe(Project)
-        self.editor = NumberEditor(parameter)
-        self.editor.setToolTip(tooltip(parameter.meaning))
-        self.editor.proposed.connect(self._set)
-        self.header.addStretch()
-        self.header.addWidget(self.editor.field)
-        row = QHBoxLayout()
-        for widget, stretch in ((label("Safe", "muted"), 0), (self.editor, 1), (label("Varied", "muted"), 0)):
-            row.addWidget(widget, stretch)
-
         self.plot = Plot("Creativity against hallucination", "hallucination, %", "creativity")
         self.plot.setToolTip(
             tooltip("Each dot is one checkpoint at one sampler setting. α moves along the best of them.")
@@ -40,13 +26,12 @@ class AlphaPanel(Panel):
         self._dots = pg.ScatterPlotItem(pen=None, brush=theme.FAINT, size=4)
         self._frontier = pg.PlotDataItem(pen=pg.mkPen(theme.BLUE, width=2), antialias=True)
         self._floor = pg.InfiniteLine(pen=pg.mkPen(theme.MUTED, style=Qt.PenStyle.DashLine))
-        self.marker = pg.ScatterPlotItem(pen=pg.mkPen(theme.PANEL, width=2), brush=theme.TEXT, size=12)
+        self.marker = Marker(theme.TEXT)
         for item in (self._floor, self._dots, self._frontier, self.marker):
             self.plot.addItem(item)
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
-        self.caption, self.setting = OneLine(), OneLine("muted")
-        self.body.addLayout(row)
+        self.setting = OneLine("muted")
         self.body.addWidget(self.plot, 1)
         self.body.addWidget(self.caption)
         self.body.addWidget(self.setting)
@@ -55,19 +40,12 @@ class AlphaPanel(Panel):
         document.changed.connect(self._follow)
         self._redraw()
 
-    def _set(self, value: object, gesture: Hashable) -> None:
-        try:
-            self._document.edit("Set α", self._document.project.changed(alpha=value), gesture)
-        except LoopwrightError as error:
-            self.editor.show_value(self._document.project.alpha)
-            self.caption.say(str(error))
-
     def _follow(self, before: Project, after: Project) -> None:
         if before.alpha != after.alpha:
             self._mark()
 
     def _redraw(self) -> None:
-        run = self._library.selected
+        run = None if self._library.truth else self._library.selected
         choices = run.choices if run else []
         if choices == self._choices:
             return

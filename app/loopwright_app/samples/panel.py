@@ -1,18 +1,17 @@
 """The selected run's samples: at any step, or as α picks them."""
 
-from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout
 
 from loopwright.errors import LoopwrightError
 from loopwright.metrics.tradeoff import Choice, best_choice
-from loopwright.project.diagnosis import diagnose
 from loopwright.project.project import Project
 from loopwright.project.run import Run
 from loopwright_app.document import Document
 from loopwright_app.readouts import MEASURES, Readout, share
 from loopwright_app.runs.library import RunLibrary
+from loopwright_app.samples.scrubber import DiagnosisLabel, Scrubber
 from loopwright_app.samples.viewer import SampleViewer
-from loopwright_app.widgets import OneLine, Panel, Readouts, Slider, Tabs, label, tooltip
+from loopwright_app.widgets import OneLine, Panel, Readouts, Tabs, tooltip
 
 BY_STEP, BY_ALPHA = "By step", "By α"
 
@@ -29,14 +28,13 @@ class SamplesPanel(Panel):
         self.path = QCheckBox("Path")
         self.path.setToolTip(tooltip("Show the denoising path, from noise to sample."))
         self.path.toggled.connect(self._redraw)
-        self.diagnosis = label(style="diagnosis", wrap=True)
-        self.scrubber = Slider("Step of the samples", 0)
+        self.diagnosis = DiagnosisLabel()
+        self.scrubber = Scrubber()
         self.scrubber.valueChanged.connect(self._scrub)
         self.caption = OneLine("muted")
         self.scores = Readouts()
         self.header.addStretch()
         self.header.addWidget(self.mode)
-        self.scrubber.setToolTip(tooltip("Go back through the sampled steps, all on the same random draws."))
         controls = QHBoxLayout()
         controls.addWidget(self.scrubber, 1)
         controls.addWidget(self.path)
@@ -51,21 +49,14 @@ class SamplesPanel(Panel):
         self._follow_runs()
 
     def _follow_runs(self) -> None:
-        run, scrubber = self._library.selected, self.scrubber
+        run = None if self._library.truth else self._library.selected
         is_new = run is not self._run
         if is_new and run and (run.info.status.is_live or self._run is None):
             self.mode.choose(BY_STEP if run.info.status.is_live else BY_ALPHA)
         self._run = run
-        at_end = scrubber.value() == scrubber.maximum()
-        with QSignalBlocker(scrubber):
-            scrubber.setMaximum(max(len(run.sample_steps) - 1, 0) if run else 0)
-            if at_end and not scrubber.isSliderDown():
-                scrubber.setValue(scrubber.maximum())
-        scrubber.setEnabled(scrubber.maximum() > 0)
+        self.scrubber.follow(run)
         self._draw()
-        found = diagnose(run) if run else []
-        self.diagnosis.setText("\n".join(f"{one.name}. {one.advice}" for one in found))
-        self.diagnosis.setVisible(bool(found))
+        self.diagnosis.follow(run)
 
     def _redraw(self) -> None:
         self.showing = None

@@ -1,0 +1,1 @@
+"""The panels of language models: text, scores, the frontier and α*."""
