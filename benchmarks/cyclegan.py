@@ -8,9 +8,6 @@ merely resized, translations, round trips, and real images of the target set.
 """
 
 import argparse
-import os
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -24,36 +21,12 @@ from loopwright.models.cyclegan.examiner import REJECTED
 from loopwright.models.cyclegan.model import DIRECTIONS
 from loopwright.models.cyclegan.networks import conform
 from loopwright.models.examiner import to_pixels
-from loopwright.project.project_file import open_project
-from loopwright.project.run import Run
-from loopwright.training.loop import Training
+from timed_run import cold_caches, timed_run
 
 NAMES = ("MNIST", "USPS")
 CPU = torch.device("cpu")
 SHEET_COLUMNS = 24
 SHEET_CELL = (1, 56, 56)
-
-
-def train(values, folder):
-    began, cpu_began = time.perf_counter(), time.process_time()
-    training = Training.start(open_project("example:cyclegan-digits").with_values(values), folder, "cpu")
-    ready = time.perf_counter()
-    trainer, advance, stepping = training.trainer, training.trainer.advance, []
-
-    def timed_advance():
-        start = time.perf_counter()
-        logged = advance()
-        stepping.append(time.perf_counter() - start)
-        return logged
-
-    trainer.advance = timed_advance
-    status = training.run()
-    ended = time.perf_counter()
-    print(f"{status} after {trainer.step:,} steps on {torch.get_num_threads()} threads")
-    print(f"{ended - began:.0f} s in all ({time.process_time() - cpu_began:.0f} s of CPU time)")
-    print(f"{ready - began:.0f} s of that to read the data and train the judges and classifiers")
-    print(f"{1 - sum(stepping) / (ended - ready):.1%} of the rest on previews, measures, surveys, logs and checkpoints")
-    return trainer.model.eval()
 
 
 @torch.no_grad()
@@ -95,11 +68,11 @@ def main():
     parser.add_argument("--sheet", type=Path, default=Path("cyclegan.png"))
     options = parser.parse_args()
     values = {"mnist.folder": str(options.mnist), "usps.folder": str(options.usps), "training.seed": options.seed}
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["LOOPWRIGHT_HOME"] = home
-        model = train(values | ({"training.steps": options.steps} if options.steps else {}), Path(home, "run"))
+    values |= {"training.steps": options.steps} if options.steps else {}
+    with cold_caches() as home:
+        model, run = timed_run("cyclegan-digits", values, home / "run")
         rows = [row for direction in DIRECTIONS for row in report_direction(model, *direction)]
-        report_choices(Run(Path(home, "run")))
+        report_choices(run)
     Image.fromarray(np.vstack(rows)).save(options.sheet)
     print(f"\nWrote {options.sheet}")
 

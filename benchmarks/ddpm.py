@@ -1,9 +1,7 @@
 """Train the examples `ddpm-grid` and `ddpm-mnist`, print their figures, and write sheets of their samples."""
 
 import argparse
-import os
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,48 +16,12 @@ from loopwright.models.ddpm.sampler import Rejection
 from loopwright.models.ddpm.trajectories import denoise
 from loopwright.models.examiner import judge_for, to_pixels
 from loopwright.progress import silent
-from loopwright.project.project_file import open_project
-from loopwright.project.run import Run
 from loopwright.project.sample_files import write_samples
-from loopwright.training.loop import Training
+from timed_run import cold_caches, timed_run
 
 GRID_CHUNKS = 200  # of 1,000 points
 DIGIT_CHUNKS = 32  # of 64 images
 ALPHAS = (0, 0.5, 0.9, 1)
-
-
-def clocks():
-    """Wall and CPU seconds."""
-    return np.array([time.perf_counter(), time.process_time()])
-
-
-def train(example, seed, folder):
-    """Run the example as it ships, with a cold cache, and return its model."""
-    began, stepping = clocks(), np.zeros(2)
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "run"
-        training = Training.start(open_project(f"example:{example}").with_values({"training.seed": seed}), path, "cpu")
-        trainer, advance, ready = training.trainer, training.trainer.advance, clocks()
-
-        def timed_advance():
-            nonlocal stepping
-            before = clocks()
-            values = advance()
-            stepping += clocks() - before
-            return values
-
-        trainer.advance = timed_advance
-        status = training.run()
-        total, set_up = clocks() - began, ready - began
-        print(f"\n{example}, seed {seed}: {status} at step {trainer.step:,}. {trainer.data[0].description}")
-        print(
-            f"  on {torch.get_num_threads()} threads. Looking is previews, measures, surveys, checkpoints and the log."
-        )
-        for clock, whole, start, steps in zip(("wall", "CPU"), total, set_up, stepping, strict=True):
-            looking = 1 - steps / (whole - start)
-            print(f"  {clock}: {whole:.0f} s, with {start:.0f} s to set up; looking took {looking:.1%} of the rest")
-        report_run(Run(path), folder / f"{example}-{seed}")
-    return trainer.model.eval()
 
 
 def report_run(run, stem):
@@ -120,7 +82,7 @@ def counted(hits):
     return f"{hits.sum():,} of {len(hits):,} ({hits.mean():.2%})"
 
 
-def main():
+def main(home):
     measures = {"ddpm-grid": measure_rejection, "ddpm-mnist": measure_reading}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="for the sheets; a temporary one if left out")
@@ -129,13 +91,13 @@ def main():
     arguments = parser.parse_args()
     folder = arguments.folder or Path(tempfile.mkdtemp(prefix="ddpm-"))
     for example in [arguments.only] if arguments.only else measures:
-        model = train(example, arguments.seed, folder)
+        model, run = timed_run(example, {"training.seed": arguments.seed}, home / example)
+        report_run(run, folder / f"{example}-{arguments.seed}")
         with torch.no_grad():
             measures[example](model)
     print(f"\nThe sheets are in {folder}")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["LOOPWRIGHT_HOME"] = home
-        main()
+    with cold_caches() as home:
+        main(home)
