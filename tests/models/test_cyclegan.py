@@ -20,6 +20,7 @@ from loopwright.models.cyclegan.examiner import REJECTED, SHOWN, Direction, Tran
 from loopwright.models.cyclegan.framing import Framing
 from loopwright.models.cyclegan.model import CycleGanModel
 from loopwright.models.cyclegan.networks import conform
+from loopwright.models.gan.block import Adversarial
 from loopwright.progress import silent
 from loopwright.project.project_file import open_project
 from loopwright.project.run import Run
@@ -108,7 +109,9 @@ def test_a_run_stores_translations_and_choices(project, tmp_path):
 
 
 def test_it_learns_the_other_style(project):
-    trainer = Trainer(project.with_values({"cyclegan.width": 8, "cyclegan.cycle": 0.5, "opt_g.lr": 4e-3, "opt_d.lr": 4e-3}), CPU)
+    trainer = Trainer(
+        project.with_values({"cyclegan.width": 8, "cyclegan.cycle": 0.5, "opt_g.lr": 4e-3, "opt_d.lr": 4e-3}), CPU
+    )
     dark, bright = (as_tensor(data.train, CPU) for data in trainer.data)
 
     @torch.no_grad()
@@ -122,7 +125,7 @@ def test_it_learns_the_other_style(project):
     assert max(faults()) < min(before) / 3
 
 
-@pytest.mark.parametrize("loss", next(field.choices for field in describe(CycleGan) if field.name == "loss"))
+@pytest.mark.parametrize("loss", next(field.choices for field in describe(Adversarial) if field.name == "loss"))
 def test_every_loss_works_between_unlike_sets(loss):
     model = build(noise((3, 37, 42)), noise((1, 9, 6), count=22), loss=loss, r1=1, batch=25)
     for player, networks in model.players().items():

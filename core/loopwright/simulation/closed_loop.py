@@ -12,7 +12,6 @@ from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.simulation.blocks import Simulated, TextbookPlant
 from loopwright.simulation.settings import SimulationSettings
 
-
 _parts_of = functools.lru_cache(maxsize=8)(TextbookPlant.parts)  # the plant stays the same while a gain is dragged
 
 

@@ -19,7 +19,7 @@ class CycleGan(Adversarial):
     title = "CycleGAN"
     data_ports = ("a", "b")
 
-    loss: Literal["non-saturating", "least-squares", "hinge", "wasserstein-gp", "relativistic"] = parameter(
+    loss: Literal["non-saturating", "minimax", "least-squares", "hinge", "wasserstein-gp", "relativistic"] = parameter(
         "least-squares", "What the players minimise besides the cycle loss. Least squares is the usual choice."
     )
     network: Literal["quick", "paper"] = parameter(

@@ -117,13 +117,17 @@ class UNet(nn.Module):
         for deeper, finer in pairwise(reversed(channels)):
             self.levels = Level(finer, deeper, context, self.levels)
         self.last = nn.Sequential(nn.SiLU(), nn.Conv2d(width, folded, 3, padding=1), nn.PixelShuffle(patch))
+        self.bypass = nn.Linear(context, colours)
 
     def forward(self, images: Tensor, levels: Tensor, labels: Tensor | None) -> Tensor:
         height, breadth = images.shape[2:]
         padded = functional.pad(images, (0, -breadth % self.patch, 0, -height % self.patch))
         maps = self.first(functional.pixel_unshuffle(padded, self.patch))  # (B, width, H/patch, W/patch)
         maps = maps.contiguous(memory_format=torch.channels_last)  # the CPU's convolutions are faster so
-        return _cropped(self.last(self.levels(maps, self.context(levels, labels))), images)
+        context = self.context(levels, labels)
+        # Much of the target is a multiple of the input, whose noise would otherwise fill the few channels.
+        passed: Tensor = self.bypass(context)[:, :, None, None] * images
+        return passed + _cropped(self.last(self.levels(maps, context)), images)
 
 
 def _cropped(maps: Tensor, like: Tensor) -> Tensor:
