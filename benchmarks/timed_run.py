@@ -37,7 +37,5 @@ def timed_run(example, values, path):
     ended = time.perf_counter()
     print(f"\n{example}: {status} at step {trainer.step:,} on {torch.get_num_threads()} threads")
     print(f"  {ended - began:.0f} s in all, with {ready - began:.0f} s to read the data and train the judges")
-    print(
-        f"  {1 - sum(stepping) / (ended - ready):.1%} of the rest on previews, measures, surveys, log and checkpoints"
-    )
+    print(f"  {1 - sum(stepping) / (ended - ready):.1%} of the rest on samples, measures, the log and checkpoints")
     return trainer.model.eval(), Run(path)

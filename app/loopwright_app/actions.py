@@ -28,18 +28,16 @@ class Actions(QObject):
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
         window.addToolBar(self.toolbar)
-        menus = window.menuBar()
-        self._add_file_menu(menus.addMenu("&File"), filing, window)
-        self._add_edit_menu(menus.addMenu("&Edit"), document, canvas)
-        self._add_view_menu(menus.addMenu("&View"), canvas)
-        self._add_run_menu(menus.addMenu("&Run"))
+        self.menus = {name: window.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Analyse", "Run")}
+        self._add_file_menu(self.menus["File"], filing, window)
+        self._add_edit_menu(self.menus["Edit"], document, canvas)
+        self._add_view_menu(self.menus["View"], canvas)
+        self._add_run_menu(self.menus["Run"])
         session.state_changed.connect(self._follow_state)
         session.devices_found.connect(self._offer_devices)
         self._follow_state()
 
-    def _add(
-        self, menu: QMenu, text: str, call: Callable[[], object], keys: _Key | str = "", icon: str = ""
-    ) -> QAction:
+    def add(self, menu: QMenu, text: str, call: Callable[[], object], keys: _Key | str = "", icon: str = "") -> QAction:
         """An action with an icon stands in the toolbar too."""
         action = menu.addAction(text)
         action.triggered.connect(lambda: call())
@@ -54,42 +52,43 @@ class Actions(QObject):
         return action
 
     def _add_file_menu(self, menu: QMenu, filing: Filing, window: QMainWindow) -> None:
-        self._add(menu, "&New", filing.new, _Key.New, "mdi6.file-outline")
-        self.open = self._add(menu, "&Open...", filing.ask_and_open, _Key.Open, "mdi6.folder-open-outline")
+        self.add(menu, "&New", filing.new, _Key.New, "mdi6.file-outline")
+        self.open = self.add(menu, "&Open...", filing.ask_and_open, _Key.Open, "mdi6.folder-open-outline")
         examples = menu.addMenu("Open &example")
         for name in example_names():
-            self._add(examples, name, functools.partial(filing.open, EXAMPLE_PREFIX + name))
-        self.save = self._add(menu, "&Save", filing.save, _Key.Save, "mdi6.content-save-outline")
-        self._add(menu, "Save &as...", filing.save_as, "Ctrl+Shift+S")
+            self.add(examples, name, functools.partial(filing.open, EXAMPLE_PREFIX + name))
+        self.save = self.add(menu, "&Save", filing.save, _Key.Save, "mdi6.content-save-outline")
+        self.add(menu, "Save &as...", filing.save_as, "Ctrl+Shift+S")
+        self.menus["Export"] = menu.addMenu("E&xport")
         menu.addSeparator()
-        self._add(menu, "&Quit", window.close, "Ctrl+Q")
+        self.add(menu, "&Quit", window.close, "Ctrl+Q")
         self.toolbar.addSeparator()
 
     def _add_edit_menu(self, menu: QMenu, document: Document, canvas: Canvas) -> None:
         history = document.history
-        self.undo = self._add(menu, "&Undo", history.undo, _Key.Undo, "mdi6.undo")
-        self.redo = self._add(menu, "&Redo", history.redo, _Key.Redo, "mdi6.redo")
+        self.undo = self.add(menu, "&Undo", history.undo, _Key.Undo, "mdi6.undo")
+        self.redo = self.add(menu, "&Redo", history.redo, _Key.Redo, "mdi6.redo")
         for action, possible in ((self.undo, history.canUndoChanged), (self.redo, history.canRedoChanged)):
             action.setEnabled(False)
             possible.connect(action.setEnabled)
         menu.addSeparator()
-        self._add(menu, "&Delete", canvas.diagram_scene.delete_selection)
+        self.add(menu, "&Delete", canvas.diagram_scene.delete_selection)
 
     def _add_view_menu(self, menu: QMenu, canvas: Canvas) -> None:
-        self._add(menu, "&Fit", canvas.fit, "Ctrl+0", "mdi6.fit-to-screen-outline")
-        self._add(menu, "Zoom &in", lambda: canvas.zoom_by(1.25), _Key.ZoomIn)
-        self._add(menu, "Zoom &out", lambda: canvas.zoom_by(0.8), _Key.ZoomOut)
+        self.add(menu, "&Fit", canvas.fit, "Ctrl+0", "mdi6.fit-to-screen-outline")
+        self.add(menu, "Zoom &in", lambda: canvas.zoom_by(1.25), _Key.ZoomIn)
+        self.add(menu, "Zoom &out", lambda: canvas.zoom_by(0.8), _Key.ZoomOut)
         weights = menu.addAction("Show the model's &weights outputs")
         weights.setCheckable(True)
         weights.toggled.connect(canvas.diagram_scene.show_hidden_ports)
         self.toolbar.addSeparator()
 
     def _add_run_menu(self, menu: QMenu) -> None:
-        self.train = self._add(menu, "&Train", self._session.train, "Ctrl+R", "mdi6.play")
+        self.train = self.add(menu, "&Train", self._session.train, "Ctrl+R", "mdi6.play")
         self.train.setIcon(theme.icon("mdi6.play", theme.GROUND))
         self.button(self.train).setObjectName("primary")
-        self.pause = self._add(menu, "&Pause", self._session.toggle_pause, "Ctrl+P", "mdi6.pause")
-        self.stop = self._add(menu, "&Stop", self._session.stop, "Ctrl+.", "mdi6.stop")
+        self.pause = self.add(menu, "&Pause", self._session.toggle_pause, "Ctrl+P", "mdi6.pause")
+        self.stop = self.add(menu, "&Stop", self._session.stop, "Ctrl+.", "mdi6.stop")
         self.toolbar.addSeparator()
         self.device = Dropdown("Device", ["auto"])
         self.device.setToolTip(tooltip("Where the next run trains. Auto takes CUDA, then MPS, then the CPU."))

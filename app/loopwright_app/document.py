@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from loopwright.diagram.graph import Diagram
+from loopwright.plant.measured import MeasuredPlant
 from loopwright.project.project import Project
 
 
@@ -14,6 +15,7 @@ class Document(QObject):
     changed = Signal(Project, Project)
     """The project before and after."""
     opened = Signal()
+    plant_changed = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -21,6 +23,8 @@ class Document(QObject):
         self.path: Path | None = None
         self.name = "Untitled"
         self.history = QUndoStack(self)
+        self.plant: MeasuredPlant | None = None
+        """The model and data as last probed. None until a probe of the present ones has ended."""
 
     @property
     def diagram(self) -> Diagram:

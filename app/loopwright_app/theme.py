@@ -3,6 +3,7 @@
 import functools
 
 import qtawesome
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -76,6 +77,15 @@ QProgressBar {{ background: {BORDER}; border: none; border-radius: 3px; max-heig
 QProgressBar::chunk {{ background: {BLUE}; border-radius: 3px; }}
 QToolTip {{ background: {RAISED}; color: {TEXT}; border: 1px solid {BORDER}; padding: 4px; }}
 """
+
+
+class _Watcher(QObject):
+    changed = Signal()
+
+
+_watcher = _Watcher()
+changed = _watcher.changed
+"""Whatever keeps a colour or an icon takes it afresh on this signal."""
 
 
 def apply(application: QApplication) -> None:

@@ -9,6 +9,7 @@ from loopwright.optim.blocks.base import Optimizer
 from loopwright.simulation.response import Response
 from loopwright_app import theme
 from loopwright_app.actions import Actions
+from loopwright_app.analysis.tools import AnalysisTools
 from loopwright_app.canvas.palette import Palette
 from loopwright_app.canvas.scene import DiagramScene
 from loopwright_app.canvas.view import Canvas
@@ -21,9 +22,11 @@ from loopwright_app.language.panel import TextPanel
 from loopwright_app.language.subject import Subject
 from loopwright_app.plots.response import ResponsePanel
 from loopwright_app.plots.training import TrainingPanel
+from loopwright_app.prediction.tools import PredictionTools
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.panel import RunsPanel
 from loopwright_app.runs.session import Session
+from loopwright_app.runs.tools import RunTools
 from loopwright_app.samples.alpha import AlphaPanel
 from loopwright_app.samples.panel import SamplesPanel
 from loopwright_app.simulator import Simulator
@@ -47,7 +50,8 @@ class MainWindow(QMainWindow):
         self.block_palette = Palette()
         self.runs = RunsPanel(self.library, self.session)
         self.inspector = Inspector(self.document)
-        self.response = ResponsePanel(self.document)
+        self.simulator = Simulator(self.document)
+        self.response = ResponsePanel(self.document, self.simulator)
         self.training = TrainingPanel(self.library)
         self.samples = SamplesPanel(self.document, self.library)
         self.alpha = AlphaPanel(self.document, self.library)
@@ -57,7 +61,9 @@ class MainWindow(QMainWindow):
         self.downloads = ModelDownloads(self.document, self.session)
         self.banner, self.status = Banner(), StatusBar(self.session)
         self.commands = Actions(self, self.document, self.filing, self.session, self.canvas)
-        self.simulator = Simulator(self.document)
+        self.analysis = AnalysisTools(self)
+        self.run_tools = RunTools(self)
+        self.prediction = PredictionTools(self)
         self._warm_worker = QTimer(self, singleShot=True, interval=WORKER_DELAY_MS)
         self._lay_out()
         self._connect()
@@ -97,7 +103,6 @@ class MainWindow(QMainWindow):
         self.inspector.download_requested.connect(self.session.download)
         self.session.downloaded.connect(self._show_download)
         self.simulator.responded.connect(self._show_response)
-        self.simulator.analysed.connect(self.response.show_analysis)
         self.simulator.analysed.connect(self.status.show_analysis)
         self.simulator.failed.connect(self._show_problem)
         for failure in (self.canvas.refused, self.session.failed, self.library.failed, self.filing.failed):
@@ -138,11 +143,9 @@ class MainWindow(QMainWindow):
 
     def _show_response(self, response: Response) -> None:
         self.scene.mark_problem(None)
-        self.response.show_response(response)
 
     def _show_problem(self, error: LoopwrightError) -> None:
         self.scene.mark_problem(error)
-        self.response.show_problem(error)
         self.status.show_problem(error)
 
     def _show_title(self) -> None:
@@ -156,7 +159,7 @@ class MainWindow(QMainWindow):
         self._warm_worker.stop()
         self.scene.blockSignals(True)
         self.text.shut_down()
-        for part in (self.session, self.simulator, self.library):
+        for part in (self.prediction, self.analysis, self.run_tools, self.session, self.simulator, self.library):
             part.close()
 
 

@@ -96,12 +96,13 @@ class NumberEditor(TextEditor):
     def show_value(self, value: Any) -> None:
         super().show_value(value)
         if not self.slider.isSliderDown():
-            place = self._low if value is None else value
-            if self.parameter.log and value is not None:
-                place = math.log(value) if value > 0 else self._low
-            share = min(max((place - self._low) / (self._high - self._low), 0), 1)
             with QSignalBlocker(self.slider):
-                self.slider.setValue(round(share * self._ticks))
+                self.slider.setValue(0 if value is None else round(self.share_of(value) * self._ticks))
+
+    def share_of(self, value: float) -> float:
+        """How far along the slider a value lies."""
+        place = (math.log(value) if value > 0 else self._low) if self.parameter.log else value
+        return min(max((place - self._low) / (self._high - self._low), 0), 1)
 
 
 class ChoiceEditor(Editor):

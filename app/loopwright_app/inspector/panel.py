@@ -1,7 +1,7 @@
 """The inspector: the selected block's parameters or, with nothing selected, the project's."""
 
 import functools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -23,6 +23,8 @@ BLOCK, PROJECT = "Block", "Project"
 class Inspector(Panel):
     renamed = Signal(str)
     download_requested = Signal(str)
+    built = Signal()
+    """The editors are new."""
 
     def __init__(self, document: Document) -> None:
         super().__init__("Inspector")
@@ -30,6 +32,8 @@ class Inspector(Panel):
         self._selected: str | None = None
         self._layout: list[tuple[str, type]] = []
         self.editors: dict[str, Editor] = {}
+        self.extras: list[Callable[[str, Settings], QWidget | None]] = []
+        """Each may add a row under a section, given its full name."""
         self.tabs = Tabs([BLOCK, PROJECT])
         self.tabs.chosen.connect(self.refresh)
         self.problem = label(style="problem", wrap=True)
@@ -89,10 +93,14 @@ class Inspector(Panel):
                 button = QPushButton(f"Download the full {section.title} set")
                 button.clicked.connect(functools.partial(self._ask_download, section.kind))
                 form.addRow(button)
+            for extra in self.extras:
+                if (row := extra(name, section)) is not None:
+                    form.addRow(row)
         # The old page may be the one whose editor is at work just now.
         if old := self._scroll.takeWidget():
             old.deleteLater()
         self._scroll.setWidget(page)
+        self.built.emit()
 
     def _add_block_heading(self, form: QFormLayout, name: str, block: Block) -> None:
         field = QLineEdit(name)

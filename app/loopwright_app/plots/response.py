@@ -13,6 +13,7 @@ from loopwright_app import theme
 from loopwright_app.document import Document
 from loopwright_app.plots.plot import LARGEST, Curves, Plot
 from loopwright_app.readouts import figure_readouts
+from loopwright_app.simulator import Simulator
 from loopwright_app.widgets import Panel, Readouts, Tabs, tooltip
 
 _SOLID, _DASHED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine
@@ -25,7 +26,7 @@ _PLANT_TRACES = {
 
 
 class ResponsePanel(Panel):
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, simulator: Simulator) -> None:
         super().__init__("Response")
         self._document = document
         self.sources = Tabs(["Step", "Sine", "Square", "Noise"])
@@ -42,6 +43,9 @@ class ResponsePanel(Panel):
         self.body.addWidget(self.plot, 1)
         self.body.addWidget(self.figures)
         document.changed.connect(self._show_source)
+        simulator.responded.connect(self.show_response)
+        simulator.analysed.connect(self.show_analysis)
+        simulator.failed.connect(self.show_problem)
 
     def _choose_source(self, name: str) -> None:
         self._document.edit("Set source", self._document.project.with_values({"simulation.source": name.lower()}))

@@ -3,8 +3,9 @@
 import itertools
 
 import pyqtgraph as pg
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 
+from loopwright.diagram.netlist import Floats
 from loopwright.diagram.parameters import format_value
 from loopwright.language.frontier import Truth
 from loopwright.metrics.smoothing import binned_means
@@ -40,6 +41,8 @@ def _quantities(truth: Truth | None) -> dict[str, Measure]:
 
 
 class TrainingPanel(Panel):
+    redrawn = Signal()
+
     def __init__(self, library: RunLibrary) -> None:
         super().__init__("Training")
         self._library = library
@@ -56,6 +59,14 @@ class TrainingPanel(Panel):
         library.changed.connect(self.redraw)
         library.grew.connect(self.redraw)
         self.redraw()
+
+    @property
+    def shows_losses(self) -> bool:
+        return bool(self.quantity.currentData() == "loss/")
+
+    def x_of(self, run: Run, steps: Floats) -> Floats:
+        """Where these steps of a run lie on the x axis. They may be still to come."""
+        return steps
 
     def _change_quantity(self) -> None:
         self.plot.enableAutoRange()
@@ -106,6 +117,7 @@ class TrainingPanel(Panel):
         legend += [("real data", theme.MUTED, Qt.PenStyle.DashLine)] * (floor is not None)
         empty = "No run on show has logged this yet." if library.runs else "Press Train, and the losses stream in here."
         self.plot.annotate(legend, "" if drawn else empty)
+        self.redrawn.emit()
 
     def _mark(self, run: Run | None, floor: float | None) -> None:
         """An upright line wherever gains were changed, and a level one at the floor."""

@@ -31,6 +31,8 @@ class Run:
         self.choices: list[Choice] = []
         self.changes: list[tuple[int, dict[str, Any]]] = []
         """Parameters that were set during the run, each with the last step before it took effect."""
+        self.events: dict[str, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
+        """Every other kind of event, each with its step."""
         self._series: dict[str, tuple[array[float], array[float]]] = defaultdict(lambda: (array("d"), array("d")))
         self._bytes_read = self._lines_read = 0
         self.refresh()
@@ -76,8 +78,9 @@ class Run:
                     steps, values = self._series[name]
                     values.append(math.nan if value is None else value)
                     steps.append(step)
-            case "samples" if step not in self.sample_steps[-1:]:
-                self.sample_steps.append(step)
+            case "samples":
+                if step not in self.sample_steps[-1:]:
+                    self.sample_steps.append(step)
             case "choices":
                 self.choices = [choice for choice in self.choices if choice.step != step] + [
                     Choice(
@@ -93,6 +96,8 @@ class Run:
                 self.changes.append((step, dict(record["values"])))
             case "resume":
                 self._forget_after(step)
+            case kind:
+                self.events[kind].append((step, record))
 
     def _forget_after(self, step: int) -> None:
         for steps, values in self._series.values():
@@ -101,6 +106,8 @@ class Run:
         del self.sample_steps[bisect_right(self.sample_steps, step) :]
         self.choices = [choice for choice in self.choices if choice.step <= step]
         self.changes = [change for change in self.changes if change[0] <= step]
+        for events in self.events.values():
+            events[:] = [event for event in events if event[0] <= step]
 
     def names(self, prefix: str = "") -> list[str]:
         return [name for name, (steps, _) in self._series.items() if steps and name.startswith(prefix)]

@@ -23,6 +23,10 @@ class ClosedLoop:
     seconds: float
     error_row: int | None = None
     """Where the loop is opened to find its margins. A diagram without a plant has no such place."""
+    measured: bool = False
+    """Whether the plant is the real network, as a probe found it."""
+    linearised: bool = False
+    """Whether the program stands for controllers that are not linear."""
 
 
 def close_loop(diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:

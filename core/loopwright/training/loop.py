@@ -23,6 +23,7 @@ from loopwright.training.checkpoint import load_checkpoint, save_checkpoint
 from loopwright.training.commands import Command, Commands
 from loopwright.training.devices import choose_device
 from loopwright.training.divergence import Diverged
+from loopwright.training.firing import watch_rules
 from loopwright.training.trainer import Trainer
 
 
@@ -33,6 +34,7 @@ class Training:
         self.trainer, self.writer = trainer, writer
         self._examiner, self._progress = examiner, progress
         self._saved_step = -1
+        watch_rules(trainer, writer)
 
     @classmethod
     def start(cls, project: Project, path: Path, device: str = "auto", progress: Progress = silent) -> Self:

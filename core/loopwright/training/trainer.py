@@ -1,6 +1,6 @@
 """The diagram closed around the real network."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,8 @@ class Trainer:
             raise DiagramError(name, str(error)) from None
         self.players = {player: Player(network) for player, network in self.model.players().items()}
         self.watch = DivergenceWatch()
+        self.observers: list[Callable[[str], None]] = []
+        """Each hears a player's name when its gradient is taken and its update is still to come."""
         self.step = 0
         self.seconds = 0.0
 
@@ -72,6 +74,8 @@ class Trainer:
                 readings += [loss.detach().float(), torch.linalg.vector_norm(self.players[name].gradient)]
             for name in turn:
                 player = self.players[name]
+                for observe in self.observers:
+                    observe(name)
                 scopes |= apply_update(self.programs[name], [(player.weights, player.gradient, player.state)], [seed])
         self.step += 1
         values = torch.stack(readings).tolist()  # one wait for the device

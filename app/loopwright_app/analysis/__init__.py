@@ -1,0 +1,1 @@
+"""Control plots and the fuzzy editor."""

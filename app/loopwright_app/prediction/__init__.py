@@ -1,0 +1,1 @@
+"""Probe, forecast, kick test and tuning."""
