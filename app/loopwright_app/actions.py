@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QSize, Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar, QToolButton
 
 from loopwright.project.project_file import EXAMPLE_PREFIX, example_names
@@ -81,6 +81,11 @@ class Actions(QObject):
         weights = menu.addAction("Show the model's &weights outputs")
         weights.setCheckable(True)
         weights.toggled.connect(canvas.diagram_scene.show_hidden_ports)
+        themes, group = menu.addMenu("&Theme"), QActionGroup(self)
+        for name in theme.CHOICES:
+            action = group.addAction(self.add(themes, f"&{name}", functools.partial(theme.choose, name)))
+            action.setCheckable(True)
+            action.setChecked(name == theme.choice())
         self.toolbar.addSeparator()
 
     def _add_run_menu(self, menu: QMenu) -> None:

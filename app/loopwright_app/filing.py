@@ -3,23 +3,19 @@
 import re
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Qt, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from loopwright.errors import LoopwrightError, describe_failure
-from loopwright.files import data_folder
 from loopwright.project.project import Project
 from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, open_project, save_project
 from loopwright_app.document import Document
+from loopwright_app.preferences import preferences
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
 
 _FILTER = "Loopwright projects (*.loop)"
 _Button = QMessageBox.StandardButton
-
-
-def preferences() -> QSettings:
-    return QSettings(str(data_folder("preferences") / "window.ini"), QSettings.Format.IniFormat)
 
 
 def ask_save_path(parent: QWidget, title: str, proposal: Path, kinds: str) -> Path | None:

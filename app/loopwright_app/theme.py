@@ -1,33 +1,77 @@
-"""Colours, icons and the style sheet."""
+"""Colours, icons and the style sheet, dark or light.
 
+The names in capitals change with the theme. Read them when you draw, and draw again on `changed`. Icons follow by
+themselves, and `current` brings a colour that was kept up to date.
+"""
+
+import contextlib
 import functools
+from collections.abc import Iterator
 
 import qtawesome
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from loopwright.diagram.block import Block, Category, Port, PortType
 from loopwright.diagram.plant import Plant
+from loopwright_app.preferences import preferences
 
-GROUND, PANEL, RAISED, BORDER = "#12151a", "#1a1e25", "#252b35", "#323a47"
-TEXT, MUTED, FAINT = "#e7eaef", "#9aa5b4", "#5f6a79"
-# After Okabe and Ito's colour-blind-safe set, lightened for a dark ground.
-BLUE, ORANGE, GREEN, PINK, YELLOW, RED = "#56b4e9", "#f0a830", "#2fc79a", "#dc8fbb", "#eee35a", "#ff6f4f"
-CURVES = (BLUE, ORANGE, GREEN, PINK, YELLOW, RED, "#9d9bff", "#c9d1dc")
-PLAYERS = (BLUE, ORANGE)
-
-CATEGORIES = {
-    Category.OPTIMIZER: (BLUE, "mdi6.tune-variant"),
-    Category.MODEL: (PINK, "mdi6.creation"),
-    Category.DATA: (GREEN, "mdi6.database-outline"),
-    Category.CONTROLLER: (ORANGE, "mdi6.function-variant"),
-    Category.SOURCE: (YELLOW, "mdi6.sine-wave"),
-    Category.TEXTBOOK: ("#9d9bff", "mdi6.book-open-outline"),
-    Category.PART: (MUTED, "mdi6.puzzle-outline"),
+SYSTEM, LIGHT, DARK = CHOICES = "System", "Light", "Dark"
+# Dark, then light. The hues are Okabe and Ito's colour-blind-safe set, lightened or darkened to stand out.
+_COLOURS = {
+    "GROUND": ("#12151a", "#eef0f4"),
+    "PANEL": ("#1a1e25", "#ffffff"),
+    "RAISED": ("#252b35", "#e3e7ed"),
+    "CARD": ("#242a34", "#fefefe"),
+    "BORDER": ("#323a47", "#cbd2dc"),
+    "TEXT": ("#e7eaef", "#1b212b"),
+    "MUTED": ("#9aa5b4", "#566172"),
+    "FAINT": ("#5f6a79", "#8d97a5"),
+    "BLUE": ("#56b4e9", "#0072b2"),
+    "ORANGE": ("#f0a830", "#c98200"),
+    "GREEN": ("#2fc79a", "#009470"),
+    "PINK": ("#dc8fbb", "#c468a0"),
+    "YELLOW": ("#eee35a", "#625a00"),
+    "RED": ("#ff6f4f", "#c43c00"),
+    "VIOLET": ("#9d9bff", "#43309c"),
+    "SILVER": ("#c9d1dc", "#2f3640"),
+}
+_ROLES = {colour: role for role, pair in _COLOURS.items() for colour in pair}
+_CATEGORIES = {
+    Category.OPTIMIZER: ("BLUE", "mdi6.tune-variant"),
+    Category.MODEL: ("PINK", "mdi6.creation"),
+    Category.DATA: ("GREEN", "mdi6.database-outline"),
+    Category.CONTROLLER: ("ORANGE", "mdi6.function-variant"),
+    Category.SOURCE: ("YELLOW", "mdi6.sine-wave"),
+    Category.TEXTBOOK: ("VIOLET", "mdi6.book-open-outline"),
+    Category.PART: ("MUTED", "mdi6.puzzle-outline"),
 }
 
-_STYLE = f"""
+GROUND = PANEL = RAISED = CARD = BORDER = TEXT = MUTED = FAINT = ""
+BLUE = ORANGE = GREEN = PINK = YELLOW = RED = VIOLET = SILVER = ""
+CURVES: tuple[str, ...] = ()
+PLAYERS: tuple[str, ...] = ()
+CATEGORIES: dict[Category, tuple[str, str]] = {}
+is_light = False
+_inks = {role: QColor() for role in _COLOURS}  # icons hold these very objects, and so change with them
+
+
+def _take_colours(light: bool) -> None:
+    global is_light, CURVES, PLAYERS
+    is_light, colours = light, {role: pair[light] for role, pair in _COLOURS.items()}
+    globals().update(colours)
+    CURVES, PLAYERS = (BLUE, ORANGE, GREEN, PINK, YELLOW, RED, VIOLET, SILVER), (BLUE, ORANGE)
+    CATEGORIES.update({category: (colours[role], name) for category, (role, name) in _CATEGORIES.items()})
+    for role, ink in _inks.items():
+        ink.setRgba(QColor(colours[role]).rgba())
+
+
+_take_colours(False)
+
+
+def _style_sheet() -> str:
+    return f"""
 QMainWindow::separator, QSplitter::handle {{ background: {GROUND}; width: 4px; height: 4px; }}
 QMenuBar, QToolBar, QStatusBar {{ background: {GROUND}; border: none; }}
 QMenuBar::item:selected {{ background: {RAISED}; }}
@@ -36,8 +80,10 @@ QToolBar::separator {{ background: {BORDER}; width: 1px; margin: 6px 8px; }}
 QStatusBar::item {{ border: none; }}
 QToolButton {{ border: none; border-radius: 5px; padding: 4px 7px; }}
 QToolButton:hover, QToolButton:checked {{ background: {RAISED}; }}
+QToolButton:focus {{ background: {BORDER}; }}
+QToolButton#corner {{ padding: 0; }}
 QToolButton#primary {{ background: {BLUE}; color: {GROUND}; font-weight: 600; padding: 4px 14px 4px 10px; }}
-QToolButton#primary:hover {{ background: #7cc6f0; }}
+QToolButton#primary:hover {{ background: {blend(BLUE, TEXT, 0.2)}; }}
 QToolButton#primary:disabled {{ background: {RAISED}; color: {FAINT}; }}
 QToolButton#tab {{ color: {MUTED}; padding: 1px 6px; }}
 QToolButton#tab:checked {{ color: {TEXT}; }}
@@ -48,7 +94,7 @@ QLabel#small {{ color: {MUTED}; font-size: 11px; }}
 QLabel#problem {{ color: {RED}; }}
 QLabel#diagnosis {{ color: {ORANGE}; font-size: 11px; }}
 QFrame#popup {{ background: {RAISED}; border: 1px solid {FAINT}; }}
-QFrame#banner {{ background: #43261f; border-left: 3px solid {RED}; }}
+QFrame#banner {{ background: {blend(PANEL, RED, 0.18)}; border-left: 3px solid {RED}; }}
 QComboBox {{ background: {RAISED}; selection-background-color: {BORDER}; }}
 QLineEdit, QPlainTextEdit, QPushButton {{
     background: {RAISED}; border: 1px solid {RAISED}; border-radius: 4px; padding: 2px 4px;
@@ -61,11 +107,13 @@ QHeaderView::section {{ background: {PANEL}; color: {MUTED}; font-size: 11px; bo
 QTreeView, QListView, QScrollArea, QGraphicsView {{ border: none; outline: none; }}
 QTreeView::item {{ padding: 2px 0; }}
 QTreeView::item:hover, QTreeView::item:selected {{ background: {RAISED}; color: {TEXT}; }}
+QTreeView::item:selected:focus {{ background: {blend(PANEL, BLUE, 0.3)}; }}
 QCheckBox::indicator {{ width: 11px; height: 11px; border: 1px solid {FAINT}; border-radius: 3px; }}
+QCheckBox::indicator:focus {{ border-color: {TEXT}; }}
 QCheckBox::indicator:checked {{ background: {BLUE}; border-color: {BLUE}; }}
 QSlider {{ min-height: 18px; }}
 QSlider::groove:horizontal {{ height: 4px; background: {BORDER}; border-radius: 2px; }}
-QSlider::sub-page:horizontal {{ background: #3f86ae; border-radius: 2px; }}
+QSlider::sub-page:horizontal {{ background: {blend(PANEL, BLUE, 0.7)}; border-radius: 2px; }}
 QSlider::handle:horizontal {{ background: {TEXT}; width: 12px; margin: -4px 0; border-radius: 6px; }}
 QSlider::handle:horizontal:hover, QSlider::handle:horizontal:focus {{ background: {BLUE}; }}
 QSlider::handle:horizontal:disabled {{ background: {FAINT}; }}
@@ -82,28 +130,73 @@ QToolTip {{ background: {RAISED}; color: {TEXT}; border: 1px solid {BORDER}; pad
 class _Watcher(QObject):
     changed = Signal()
 
+    def follow_system(self) -> None:
+        if _wants_light() != is_light:
+            _restyle()
+
 
 _watcher = _Watcher()
 changed = _watcher.changed
-"""Whatever keeps a colour or an icon takes it afresh on this signal."""
 
 
 def apply(application: QApplication) -> None:
+    application.setStyle("Fusion")
+    application.styleHints().colorSchemeChanged.connect(_watcher.follow_system, Qt.ConnectionType.UniqueConnection)
+    _restyle()
+
+
+def choice() -> str:
+    stored = str(preferences().value("theme"))
+    return stored if stored in CHOICES else SYSTEM
+
+
+def choose(name: str) -> None:
+    preferences().setValue("theme", name)
+    _watcher.follow_system()
+
+
+def system_scheme() -> Qt.ColorScheme:
+    return QApplication.styleHints().colorScheme()
+
+
+def _wants_light() -> bool:
+    return system_scheme() == Qt.ColorScheme.Light if choice() == SYSTEM else choice() == LIGHT
+
+
+def _restyle() -> None:
+    _take_colours(_wants_light())
     role, palette = QPalette.ColorRole, QPalette(QColor(RAISED), QColor(PANEL))
     for colour, roles in (
-        (TEXT, (role.WindowText, role.Text, role.ButtonText)),
+        (TEXT, (role.WindowText, role.Text, role.ButtonText, role.HighlightedText)),
         (PANEL, (role.Base, role.AlternateBase)),
-        ("#2f6485", (role.Highlight, role.Accent)),
-        (TEXT, (role.HighlightedText,)),
+        (blend(PANEL, BLUE, 0.35), (role.Highlight, role.Accent)),
         (FAINT, (role.PlaceholderText,)),
     ):
         for one in roles:
             palette.setColor(one, QColor(colour))
     for one in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, one, QColor(FAINT))
-    application.setStyle("Fusion")
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
     application.setPalette(palette)
-    application.setStyleSheet(_STYLE)
+    application.setStyleSheet(_style_sheet())
+    changed.emit()
+
+
+@contextlib.contextmanager
+def on_paper() -> Iterator[None]:
+    """The light colours, for drawing an export. No widget is told."""
+    was_light = is_light
+    _take_colours(True)
+    try:
+        yield
+    finally:
+        _take_colours(was_light)
+
+
+def current(colour: str) -> str:
+    """A colour of either theme as it is in the present one. Any other colour stays as it is."""
+    return _COLOURS[_ROLES[colour]][is_light] if colour in _ROLES else colour
 
 
 def port_colour(block: Block, port: Port) -> str:
@@ -114,7 +207,8 @@ def port_colour(block: Block, port: Port) -> str:
 
 @functools.cache
 def icon(name: str, colour: str = TEXT) -> QIcon:
-    made: QIcon = qtawesome.icon(name, color=colour, color_disabled=FAINT)
+    ink = _inks[_ROLES[colour]] if colour in _ROLES else colour
+    made: QIcon = qtawesome.icon(name, color=ink, color_disabled=_inks["FAINT"])
     return made
 
 
@@ -125,6 +219,12 @@ def small_font() -> QFont:
 
 
 def faded(colour: str, opacity: float) -> QColor:
-    result = QColor(colour)
+    result = QColor(current(colour))
     result.setAlphaF(opacity)
     return result
+
+
+def blend(ground: str, colour: str, share: float) -> str:
+    """`colour` laid thinly over `ground`."""
+    under, over = (bytes.fromhex(one[1:]) for one in (ground, colour))
+    return "#" + bytes(round(low + share * (high - low)) for low, high in zip(under, over, strict=True)).hex()

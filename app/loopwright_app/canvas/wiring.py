@@ -27,7 +27,7 @@ class WireDrag:
         for distance, _, socket in scene.sockets_by_distance(point):
             if distance > REACH:
                 break
-            source = scene.document.diagram.sources().get(socket.endpoint) if socket.is_input else None
+            source = scene.document.diagram.wired().get(socket.endpoint) if socket.is_input else None
             if source is None:
                 return cls(scene, socket, None)
             return cls(scene, scene.socket(source, is_input=False)[1], Wire(source=source, target=socket.endpoint))

@@ -67,6 +67,10 @@ class Block(Settings):
         """A few words for the canvas."""
         return ""
 
+    def formula(self) -> str:
+        """What it computes, in one line: y from x or, for an optimizer, the update u from the gradient g."""
+        return ""
+
 
 class Primitive(Block):
     """A block that writes its own operations."""

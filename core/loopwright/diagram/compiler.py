@@ -49,6 +49,8 @@ def flatten(
     outgoing: Signals = {}
     for name in waiting:  # grows as blocks ask for their inputs
         block, blamed = diagram.blocks[name].params, owner or prefix + name
+        if diagram.blocks[name].bypassed:  # `sources` leads past those that have a signal to pass on
+            raise DiagramError(blamed, f"it is bypassed, and no signal reaches its input '{block.inputs()[0].name}'.")
         inputs: Signals = {}
         for port in block.inputs():
             source = sources.get(f"{name}.{port.name}")

@@ -1,6 +1,8 @@
 """The diagram: named blocks and the wires between their ports. Every edit gives a new diagram."""
 
-from collections.abc import Iterable
+import itertools
+import re
+from collections.abc import Container, Iterable, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -12,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from loopwright.diagram.block import Block, Port, catalogue
+from loopwright.diagram.block import Block, Port, PortType, catalogue
 from loopwright.diagram.parameters import Settings, shorten, suggest
 from loopwright.errors import DiagramError, LoopwrightError
 
@@ -35,12 +37,23 @@ def _check_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(_check_name)]
 
 
+def is_controller(block: Block) -> bool:
+    """Whether it deals in signals alone, unlike a model, a plant or data."""
+    return all(port.type is PortType.SIGNAL and not port.player for port in block.inputs() + block.outputs())
+
+
+def can_bypass(block: Block) -> bool:
+    return bool(block.inputs() and block.outputs()) and is_controller(block)
+
+
 class Node(Settings):
     """A block where it stands on the canvas."""
 
     type: str
     params: SerializeAsAny[Block] = Field(default={}, validate_default=True)
     position: Position = (0.0, 0.0)
+    bypassed: bool = False
+    """Whether its first input goes straight to its outputs."""
 
     @field_validator("type")
     @classmethod
@@ -53,6 +66,12 @@ class Node(Settings):
     @classmethod
     def _parameters_of_type(cls, params: Any, info: ValidationInfo) -> Any:
         return catalogue()[info.data["type"]].model_validate(params) if "type" in info.data else Block()
+
+    @model_validator(mode="after")
+    def _check_bypass(self) -> Self:
+        if self.bypassed and not can_bypass(self.params):
+            raise ValueError("only a block that passes a signal on can be bypassed.")
+        return self
 
 
 class Wire(Settings):
@@ -68,6 +87,12 @@ class Wire(Settings):
 def split(endpoint: str) -> tuple[str, str]:
     block, _, port = endpoint.partition(".")
     return block, port
+
+
+def free_name(wanted: str, taken: Container[str]) -> str:
+    stem = re.sub(r"(?<=.)_\d+$", "", wanted)[:54]
+    names = itertools.chain([wanted], (f"{stem}_{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken and name not in RESERVED_NAMES)
 
 
 class Diagram(Settings):
@@ -109,15 +134,30 @@ class Diagram(Settings):
         return self.blocks[name].params
 
     def find(self, kind: type[B]) -> dict[str, B]:
-        return {name: node.params for name, node in self.blocks.items() if isinstance(node.params, kind)}
+        """The blocks of a kind, without those that are bypassed."""
+        nodes = self.blocks.items()
+        return {name: node.params for name, node in nodes if isinstance(node.params, kind) and not node.bypassed}
 
     def sources(self) -> dict[str, str]:
-        """For each wired input, the output that feeds it."""
+        """For each wired input, the output whose signal reaches it, through any bypassed blocks that are fed."""
+        wired = self.wired()
+        inlets = {name: f"{name}.{node.params.inputs()[0].name}" for name, node in self.blocks.items() if node.bypassed}
+
+        def origin(source: str) -> str:
+            for _ in inlets:  # no way is longer, unless it is a ring
+                if (inlet := inlets.get(split(source)[0])) not in wired:
+                    break
+                source = wired[inlet]
+            return source
+
+        return {target: origin(source) for target, source in wired.items()}
+
+    def wired(self) -> dict[str, str]:
+        """For each wired input, the output at the other end of its wire."""
         return {wire.target: wire.source for wire in self.wires}
 
     def free_name(self, stem: str) -> str:
-        names = (stem, *(f"{stem}_{number}" for number in range(2, len(self.blocks) + 2)))
-        return next(name for name in names if name not in self.blocks)
+        return free_name(stem, self.blocks)
 
     def add(self, name: str, block: Block, position: Position = (0.0, 0.0)) -> Self:
         self._check_unused(name)
@@ -142,6 +182,10 @@ class Diagram(Settings):
         moved = {name: self.blocks[name].changed(position=place) for name, place in positions.items()}
         return self.changed(blocks={**self.blocks, **moved})
 
+    def bypass(self, names: Iterable[str], bypassed: bool = True) -> Self:
+        switched = {name: self.blocks[name].changed(bypassed=bypassed) for name in names}
+        return self.changed(blocks={**self.blocks, **switched})
+
     def rename(self, old: str, new: str) -> Self:
         self._check_unused(new)
 
@@ -154,17 +198,24 @@ class Diagram(Settings):
             wires=[Wire(source=follow(wire.source), target=follow(wire.target)) for wire in self.wires],
         )
 
-    def replace(self, name: str, block: Block) -> Self:
-        """Put `block` in the place of another. Wires stay on the ports that it still has."""
-        old = self.block(name)
-        lost = {port.name for port in old.inputs() + old.outputs()} - {
-            port.name for port in block.inputs() + block.outputs()
-        }
-        endpoints = {f"{name}.{port}" for port in lost}
-        return self.changed(
-            blocks={**self.blocks, name: self.blocks[name].changed(type=block.kind, params=block)},
-            wires=[wire for wire in self.wires if endpoints.isdisjoint((wire.source, wire.target))],
-        )
+    def replace(self, name: str, block: Block, ports: Mapping[str, str] | None = None) -> Self:
+        """Put `block` in the place of another. Wires stay on the ports that it still has, or that `ports` renames."""
+        self.block(name)
+        node, renamed = self.blocks[name], ports or {}
+
+        def follow(endpoint: str, side: tuple[Port, ...]) -> str | None:
+            owner, port = split(endpoint)
+            if owner != name:
+                return endpoint
+            return next((f"{name}.{one.name}" for one in side if one.name == renamed.get(port, port)), None)
+
+        def kept(wire: Wire) -> Wire | None:
+            source, target = follow(wire.source, block.outputs()), follow(wire.target, block.inputs())
+            return Wire(source=source, target=target) if source and target else None
+
+        node = node.changed(type=block.kind, params=block, bypassed=node.bypassed and can_bypass(block))
+        wires = (kept(wire) if wire.joins([name]) else wire for wire in self.wires)
+        return self.changed(blocks={**self.blocks, name: node}, wires=[wire for wire in wires if wire])
 
     def _check_unused(self, name: str) -> None:
         if _check_name(name) in self.blocks:

@@ -22,6 +22,9 @@ class Gain(Primitive):
     def summary(self) -> str:
         return f"× {self.gain:.3g}"
 
+    def formula(self) -> str:
+        return "y = k·x"
+
 
 class Sum(Primitive):
     """Adds its inputs, each times its weight."""
@@ -41,6 +44,9 @@ class Sum(Primitive):
     def summary(self) -> str:
         return f"weights {format_value(self.weights)}"
 
+    def formula(self) -> str:
+        return "y = Σ wᵢ·xᵢ"
+
 
 class Product(Primitive):
     """Multiplies a signal by a varying gain."""
@@ -53,6 +59,9 @@ class Product(Primitive):
 
     def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal:
         return net.add(Op.PRODUCT, (inputs["in"], inputs["gain"]))
+
+    def formula(self) -> str:
+        return "y = gain·x"
 
 
 class Clip(Primitive):
@@ -76,6 +85,9 @@ class Clip(Primitive):
     def summary(self) -> str:
         return f"{self.by} ≤ {self.limit:.3g}"
 
+    def formula(self) -> str:
+        return "y = min(max(x, −c), c)" if self.by == "value" else "y = x·min(1, c/‖x‖)"
+
 
 class Noise(Primitive):
     """Adds Gaussian noise to every element, from the run's seed."""
@@ -92,6 +104,9 @@ class Noise(Primitive):
     def summary(self) -> str:
         return f"σ {self.deviation:.3g}"
 
+    def formula(self) -> str:
+        return "y = x + σ·N(0, 1)"
+
 
 class Weights(Primitive):
     """The weights of the player whose loop this block is in."""
@@ -104,3 +119,6 @@ class Weights(Primitive):
 
     def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal:
         return net.input("weights")
+
+    def formula(self) -> str:
+        return "y = θ"

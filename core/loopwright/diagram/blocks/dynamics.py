@@ -36,6 +36,9 @@ class Momentum(Primitive):
     def summary(self) -> str:
         return f"μ {self.momentum:.3g}, {self.form}"
 
+    def formula(self) -> str:
+        return {"sum": "y ← μ·y + x", "mean": "y ← μ·y + (1 − μ)·x"}.get(self.form, "y = mean(x)/(1 − μᵗ)")
+
 
 class Derivative(Primitive):
     """The change since the last step: y = x − x_prev."""
@@ -49,6 +52,9 @@ class Derivative(Primitive):
 
     def summary(self) -> str:
         return "1 − z⁻¹"
+
+    def formula(self) -> str:
+        return "y = x[t] − x[t − 1]"
 
 
 class Delay(Primitive):
@@ -65,6 +71,9 @@ class Delay(Primitive):
 
     def summary(self) -> str:
         return f"{self.steps} step{'s' * (self.steps > 1)}"
+
+    def formula(self) -> str:
+        return f"y = x[t − {self.steps}]"
 
 
 class RmsNormalise(Primitive):
@@ -94,6 +103,9 @@ class RmsNormalise(Primitive):
 
     def summary(self) -> str:
         return f"decay {self.decay:.4g}"
+
+    def formula(self) -> str:
+        return "y = x/(RMS + ε)"
 
 
 class RateSchedule(Primitive):
@@ -137,3 +149,6 @@ class RateSchedule(Primitive):
 
     def summary(self) -> str:
         return self.shape
+
+    def formula(self) -> str:
+        return "y = f(t)·x"

@@ -8,10 +8,11 @@ from pydantic import model_validator
 
 from loopwright.diagram.block import Category, Primitive
 from loopwright.diagram.netlist import STEP_SECONDS, Floats, Netlist, Signal
-from loopwright.diagram.parameters import Numbers, format_value, parameter
+from loopwright.diagram.parameters import Numbers, parameter
 
 Band = Literal["low-pass", "high-pass"]
 MAX_ORDER = 32
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def order_parameter() -> Any:
@@ -45,6 +46,9 @@ class Filter(Primitive):
 
     def summary(self) -> str:
         return f"{self.band} at {self.cutoff:.3g}"
+
+    def formula(self) -> str:
+        return f"y = Butterworth(x), order {self.order}"
 
 
 class TransferFunction(Primitive):
@@ -91,7 +95,22 @@ class TransferFunction(Primitive):
         return net.weighted_sum(zip(readout, known, strict=True))
 
     def summary(self) -> str:
-        return f"[{format_value(self.numerator)}] / [{format_value(self.denominator)}] in {self.variable}"
+        return "continuous" if self.variable == "s" else "discrete"
+
+    def formula(self) -> str:
+        return f"{_written(self.numerator, self.variable)}/{_written(self.denominator, self.variable)}"
+
+
+def _written(coefficients: tuple[float, ...], variable: str) -> str:
+    """A polynomial as in (s² + 1.4s + 1)."""
+    terms = []
+    for power, value in enumerate(reversed(coefficients)):
+        unknown = variable * (power > 0) + str(power).translate(_SUPERSCRIPTS) * (power > 1)
+        factor = "" if unknown and abs(value) == 1 else f"{abs(value):.4g}"
+        if value:
+            terms.insert(0, f"{'−' if value < 0 else '+'} {factor}{unknown}")
+    text = " ".join(terms).removeprefix("+ ") or "0"
+    return f"({text})" if len(terms) > 1 else text
 
 
 def _without_leading_zeros(coefficients: tuple[float, ...]) -> tuple[float, ...]:

@@ -52,7 +52,8 @@ class SubDiagram(Composite):
         return self
 
     def depth(self) -> int:
-        return 1 + max((inner.depth() for inner in self.diagram.find(SubDiagram).values()), default=0)
+        blocks = (node.params for node in self.diagram.blocks.values())
+        return 1 + max((inner.depth() for inner in blocks if isinstance(inner, SubDiagram)), default=0)
 
     def inputs(self) -> tuple[Port, ...]:
         return tuple(map(Port, self.diagram.find(Input)))
@@ -64,7 +65,8 @@ class SubDiagram(Composite):
         return self.diagram
 
     def summary(self) -> str:
-        return f"{len(self.diagram.blocks)} blocks"
+        count = len(self.diagram.blocks) - len(self.inputs() + self.outputs())
+        return f"{count} block{'s' * (count != 1)} inside"
 
 
 class Wiring:

@@ -35,6 +35,9 @@ class Step(Source):
     def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal:
         return net.add(Op.CONSTANT, (), (self.amplitude,))
 
+    def formula(self) -> str:
+        return "y = A"
+
 
 class Periodic(Source):
     period: float = parameter(10.0, "The length of one cycle.", ge=0.02, slider=(0.1, 60), log=True, unit="s")
@@ -52,6 +55,9 @@ class Sine(Periodic):
     def shape(self, steps: Floats) -> Floats:
         return np.sin(2 * np.pi * self.cycles(steps))
 
+    def formula(self) -> str:
+        return "y = A·sin(2πt/T)"
+
 
 class Square(Periodic):
     """Stands at its amplitude for the first part of each cycle, and at 0 for the rest."""
@@ -63,6 +69,9 @@ class Square(Periodic):
 
     def shape(self, steps: Floats) -> Floats:
         return ((self.cycles(steps) + 1e-9) % 1 < self.duty).astype(float)  # the nudge outweighs rounding
+
+    def formula(self) -> str:
+        return "y = A or 0, by turns"
 
 
 class UniformNoise(Source):
@@ -79,6 +88,9 @@ class UniformNoise(Source):
         stream = np.random.PCG64(self.seed).advance(int(draws[0]))
         levels: Floats = np.random.Generator(stream).uniform(-1, 1, int(draws[-1] - draws[0]) + 1)
         return np.asarray(levels[draws - draws[0]])
+
+    def formula(self) -> str:
+        return "y ~ U(−A, A)"
 
 
 class Scope(Primitive):

@@ -24,6 +24,9 @@ class Adam(Optimizer):
     def summary(self) -> str:
         return f"{super().summary()}, β₁ {self.beta1:.3g}"
 
+    def formula(self) -> str:
+        return "u = lr·m/(√v + ε)"
+
 
 class AdamW(Adam):
     """Adam whose weight decay bypasses the division by the RMS."""
@@ -33,3 +36,6 @@ class AdamW(Adam):
     decouples_decay = True
 
     weight_decay: float = decay_parameter(0.01)
+
+    def formula(self) -> str:
+        return "u = lr·(m/(√v + ε) + λ·θ)"

@@ -42,6 +42,9 @@ class BandSgd(Optimizer):
             top, bottom = bottom, top
         return TransferFunction(variable="z", numerator=tuple(KANG_GAIN * tap for tap in top), denominator=bottom)
 
+    def formula(self) -> str:
+        return f"u = lr·{self.band}(g)"
+
 
 class LowPassSgd(BandSgd):
     """SGD on the slow part of the gradient."""
@@ -79,3 +82,6 @@ class FilteredSgd(Optimizer):
         length = max(len(self.b), len(self.a))
         top, bottom = (taps + (0.0,) * (length - len(taps)) for taps in (self.b, self.a))
         return wiring.add("filter", TransferFunction(variable="z", numerator=top, denominator=bottom), gradient)
+
+    def formula(self) -> str:
+        return "u = lr·b(z)/a(z)·g"

@@ -64,3 +64,6 @@ class FuzzyPid(FuzzySettings, Pid):
             wiring.add(f"scaled_{port.name}", Product(), term, f"rules.{port.name}")
             for port, term in zip(gains.outputs(), terms, strict=True)
         )
+
+    def formula(self) -> str:
+        return "u = lr·PID(g),  K = rules(g, Δg)"

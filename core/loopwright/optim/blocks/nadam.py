@@ -72,3 +72,6 @@ class NAdam(Adam):
         look_ahead = LookAhead(beta1=self.beta1, momentum_decay=self.momentum_decay)
         blend = wiring.add("look_ahead", look_ahead, gradient, mean)
         return wiring.add("rms", RmsNormalise(decay=self.beta2, eps=self.eps), blend, gradient)
+
+    def formula(self) -> str:
+        return "u = lr·(a·m + b·g)/(√v + ε)"

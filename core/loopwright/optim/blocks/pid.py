@@ -46,3 +46,6 @@ class Pid(Optimizer):
 
     def summary(self) -> str:
         return f"{super().summary()}, K {self.kp:.3g}/{self.ki:.3g}/{self.kd:.3g}"
+
+    def formula(self) -> str:
+        return "u = lr·(Kp·g + Ki·I + Kd·D)"

@@ -51,3 +51,6 @@ class RAdam(Adam):
         # As in torch, ε is added before the RMS is unbiased, so the rectifier does the unbiasing.
         adaptive = wiring.add("rms", RmsNormalise(decay=self.beta2, eps=self.eps, unbiased=False), mean, gradient)
         return wiring.add("rectifier", Rectifier(beta2=self.beta2), mean, adaptive)
+
+    def formula(self) -> str:
+        return "u = lr·r(t)·m/(√v + ε)"

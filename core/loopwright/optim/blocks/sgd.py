@@ -16,6 +16,9 @@ class Sgd(Optimizer):
     def control(self, wiring: Wiring, gradient: str) -> str:
         return gradient
 
+    def formula(self) -> str:
+        return "u = lr·g"
+
 
 class Sgdm(Optimizer):
     """Steps along a leaky sum of gradients, much as a PI controller does."""
@@ -34,3 +37,6 @@ class Sgdm(Optimizer):
 
     def summary(self) -> str:
         return f"{super().summary()}, μ {self.momentum:.3g}"
+
+    def formula(self) -> str:
+        return f"u = lr·{'(g + μ·v)' if self.nesterov else 'v'},  v ← μ·v + g"
