@@ -2,39 +2,50 @@
 
 import functools
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSize, Qt
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar, QToolButton
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence, QUndoStack
+from PySide6.QtWidgets import QMenu, QToolBar, QToolButton
 
-from loopwright.project.project_file import EXAMPLE_PREFIX, example_names
 from loopwright_app import theme
+from loopwright_app.about import show_about
+from loopwright_app.canvas.menus import CanvasMenus
 from loopwright_app.canvas.view import Canvas
-from loopwright_app.document import Document
 from loopwright_app.filing import Filing
-from loopwright_app.runs.session import Session, State
-from loopwright_app.widgets import Dropdown, label, tooltip
+from loopwright_app.gallery import Gallery
+from loopwright_app.keys import KeyList
+from loopwright_app.preferences import forget_projects, recent_projects
+from loopwright_app.runs.session import State
+from loopwright_app.widgets import Dropdown, label, literal, tooltip
+
+if TYPE_CHECKING:
+    from loopwright_app.window import MainWindow
 
 _Key = QKeySequence.StandardKey
+_MENUS = "File", "Edit", "View", "Analyse", "Run", "Help"
 
 
 class Actions(QObject):
-    def __init__(
-        self, window: QMainWindow, document: Document, filing: Filing, session: Session, canvas: Canvas
-    ) -> None:
+    def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
-        self._session = session
+        self._window, self._session = window, window.session
         self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
+        self.toolbar.setObjectName("Toolbar")
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toolbar.toggleViewAction().setVisible(False)
         window.addToolBar(self.toolbar)
-        self.menus = {name: window.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Analyse", "Run")}
-        self._add_file_menu(self.menus["File"], filing, window)
-        self._add_edit_menu(self.menus["Edit"], document, canvas)
-        self._add_view_menu(self.menus["View"], canvas)
+        self.menus = {name: window.menuBar().addMenu(f"&{name}") for name in _MENUS}
+        self._add_file_menu(self.menus["File"], window.filing)
+        self._add_edit_menu(self.menus["Edit"], window.document.history)
+        self._add_view_menu(self.menus["View"], window.canvas)
         self._add_run_menu(self.menus["Run"])
-        session.state_changed.connect(self._follow_state)
-        session.devices_found.connect(self._offer_devices)
+        self.add(self.menus["Help"], "&Keys and gestures", lambda: KeyList(window).open(), "F1")
+        self.about = self.add(self.menus["Help"], "&About Loopwright", lambda: show_about(window))
+        for action in (self.undo, self.redo, self.fit):  # their icons say enough, and the toolbar is short of room
+            self.button(action).setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+        window.session.state_changed.connect(self._follow_state)
+        window.session.devices_found.connect(self._offer_devices)
         self._follow_state()
 
     def add(self, menu: QMenu, text: str, call: Callable[[], object], keys: _Key | str = "", icon: str = "") -> QAction:
@@ -51,36 +62,61 @@ class Actions(QObject):
             self.toolbar.addAction(action)
         return action
 
-    def _add_file_menu(self, menu: QMenu, filing: Filing, window: QMainWindow) -> None:
+    def _add_file_menu(self, menu: QMenu, filing: Filing) -> None:
         self.add(menu, "&New", filing.new, _Key.New, "mdi6.file-outline")
         self.open = self.add(menu, "&Open...", filing.ask_and_open, _Key.Open, "mdi6.folder-open-outline")
-        examples = menu.addMenu("Open &example")
-        for name in example_names():
-            self.add(examples, name, functools.partial(filing.open, EXAMPLE_PREFIX + name))
+        self.recent = menu.addMenu("Open &recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        self.examples = self.add(menu, "&Examples...", self._show_gallery, "Ctrl+Shift+O", "mdi6.view-grid-outline")
         self.save = self.add(menu, "&Save", filing.save, _Key.Save, "mdi6.content-save-outline")
         self.add(menu, "Save &as...", filing.save_as, "Ctrl+Shift+S")
         self.menus["Export"] = menu.addMenu("E&xport")
         menu.addSeparator()
-        self.add(menu, "&Quit", window.close, "Ctrl+Q")
+        self.add(menu, "&Quit", self._window.close, "Ctrl+Q")
         self.toolbar.addSeparator()
 
-    def _add_edit_menu(self, menu: QMenu, document: Document, canvas: Canvas) -> None:
-        history = document.history
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in recent_projects():
+            opening = functools.partial(self._window.filing.open, str(path))
+            self.add(self.recent, literal(f"{path.name}   ({path.parent})"), opening).setEnabled(path.is_file())
+        self.recent.addSeparator()
+        self.add(self.recent, "&Clear this list", forget_projects).setEnabled(bool(recent_projects()))
+
+    def _show_gallery(self) -> None:
+        gallery = Gallery(self._window)
+        gallery.chosen.connect(self._window.filing.open)
+        gallery.open()
+
+    def _add_edit_menu(self, menu: QMenu, history: QUndoStack) -> None:
         self.undo = self.add(menu, "&Undo", history.undo, _Key.Undo, "mdi6.undo")
         self.redo = self.add(menu, "&Redo", history.redo, _Key.Redo, "mdi6.redo")
-        for action, possible in ((self.undo, history.canUndoChanged), (self.redo, history.canRedoChanged)):
-            action.setEnabled(False)
-            possible.connect(action.setEnabled)
+        for changed, name in ((history.undoTextChanged, self._name_undo), (history.redoTextChanged, self._name_redo)):
+            changed.connect(name)
+            name("")
         menu.addSeparator()
-        self.add(menu, "&Delete", canvas.diagram_scene.delete_selection)
+        self.editing = CanvasMenus(self, self._window.canvas)
+
+    def _name_undo(self, what: str) -> None:
+        _name_step(self.undo, "Undo", what)
+
+    def _name_redo(self, what: str) -> None:
+        _name_step(self.redo, "Redo", what)
 
     def _add_view_menu(self, menu: QMenu, canvas: Canvas) -> None:
-        self.add(menu, "&Fit", canvas.fit, "Ctrl+0", "mdi6.fit-to-screen-outline")
-        self.add(menu, "Zoom &in", lambda: canvas.zoom_by(1.25), _Key.ZoomIn)
+        window = self._window
+        self.fit = self.add(menu, "&Fit", canvas.fit, "Ctrl+0", "mdi6.fit-to-screen-outline")
+        zoom_in = self.add(menu, "Zoom &in", lambda: canvas.zoom_by(1.25), _Key.ZoomIn)
+        zoom_in.setShortcuts([*zoom_in.shortcuts(), QKeySequence("Ctrl+=")])
         self.add(menu, "Zoom &out", lambda: canvas.zoom_by(0.8), _Key.ZoomOut)
         weights = menu.addAction("Show the model's &weights outputs")
         weights.setCheckable(True)
         weights.toggled.connect(canvas.diagram_scene.show_hidden_ports)
+        menu.addSeparator()
+        self.add(menu, "&Enlarge the panel, or go back", window.enlarger.toggle, "F11")
+        self.add(menu, "&Next panel", window.enlarger.focus_next, "F6")
+        self.add(menu, "&Previous panel", lambda: window.enlarger.focus_next(-1), "Shift+F6")
+        self.add(menu, "&Reset the layout", lambda: window.arrangement.reset())
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
         for name in theme.CHOICES:
             action = group.addAction(self.add(themes, f"&{name}", functools.partial(theme.choose, name)))
@@ -123,3 +159,9 @@ class Actions(QObject):
         self.pause.setText("Resume" if paused else "Pause")
         self.pause.setIcon(theme.icon("mdi6.play-outline" if paused else "mdi6.pause"))
         self.stop.setEnabled(state not in (State.IDLE, State.STOPPING))
+
+
+def _name_step(action: QAction, verb: str, what: str) -> None:
+    action.setEnabled(bool(what))
+    action.setText(f"&{verb} {literal(what[:1].lower() + what[1:])}".strip())
+    action.setIconText(verb)

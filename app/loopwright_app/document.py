@@ -57,7 +57,7 @@ class _Edit(QUndoCommand):
     """Projects are immutable and share their unchanged parts, so an edit is just two of them."""
 
     def __init__(self, document: Document, what: str, after: Project, gesture: Hashable) -> None:
-        super().__init__(what.replace("&", "&&"))
+        super().__init__(what)
         self._document, self._before, self._after, self._gesture = document, document.project, after, gesture
 
     def id(self) -> int:

@@ -10,9 +10,10 @@ from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.project.project import Project
 from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, open_project, save_project
 from loopwright_app.document import Document
-from loopwright_app.preferences import preferences
+from loopwright_app.preferences import recent_projects, remember_project
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
+from loopwright_app.widgets import ask
 
 _FILTER = "Loopwright projects (*.loop)"
 _Button = QMessageBox.StandardButton
@@ -51,10 +52,9 @@ class Filing(QObject):
 
     def open_first(self, source: str | None) -> None:
         """What was asked for, or else the last project, or else the default example."""
-        last = str(preferences().value("last_project", ""))
-        self.open(EXAMPLE_PREFIX + DEFAULT_EXAMPLE)
-        if wanted := source or (last if Path(last).is_file() else None):
-            self.open(wanted)
+        wanted = source or next((str(path) for path in recent_projects()[:1] if path.is_file()), None)
+        if not (wanted and self.open(wanted)):
+            self.open(EXAMPLE_PREFIX + DEFAULT_EXAMPLE)
 
     def new(self) -> None:
         if self.may_leave():
@@ -65,21 +65,22 @@ class Filing(QObject):
         if chosen:
             self.open(chosen)
 
-    def open(self, source: str) -> None:
+    def open(self, source: str) -> bool:
         try:
             open_project(source)  # before anything is given up for it
             if not self.may_leave():
-                return
+                return False
             project = open_project(source)  # again, since leaving may have saved this very file
         except LoopwrightError as error:
             self.failed.emit(str(error))
-            return
+            return False
         if source.startswith(EXAMPLE_PREFIX):
             self._document.open(project, source.removeprefix(EXAMPLE_PREFIX), None)
         else:
             path = Path(source).absolute()
             self._document.open(project, path.stem, path)
-            preferences().setValue("last_project", str(path))
+            remember_project(path)
+        return True
 
     def save(self) -> bool:
         return self._save_to(self._document.path) if self._document.path else self.save_as()
@@ -105,7 +106,7 @@ class Filing(QObject):
         except (OSError, LoopwrightError) as error:
             self.failed.emit(f"Could not save. {describe_failure(error)}")
             return False
-        preferences().setValue("last_project", str(path))
+        remember_project(path)
         self.saved.emit()
         return True
 
@@ -129,9 +130,4 @@ class Filing(QObject):
         return answer == _Button.Discard or (answer == _Button.Save and self.save())
 
     def _ask(self, question: str, buttons: _Button) -> int:
-        box = QMessageBox(QMessageBox.Icon.Question, "Loopwright", "", buttons, self._window)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setText(question)
-        answer = box.exec()
-        box.deleteLater()
-        return answer
+        return ask(self._window, question, buttons)

@@ -6,17 +6,18 @@ import traceback
 from types import TracebackType
 from typing import Any
 
-from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication
 
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright_app import theme
+from loopwright_app.about import app_icon
 from loopwright_app.window import MainWindow
 
 
 def launch(source: str | None, values: dict[str, Any]) -> int:
     application = QApplication(["loopwright"])
     application.setApplicationName("Loopwright")
+    application.setWindowIcon(app_icon())
     theme.apply(application)
     window = MainWindow(source)
     window.document.edit("Set", window.document.project.with_values(values))
@@ -28,6 +29,5 @@ def launch(source: str | None, values: dict[str, Any]) -> int:
 
     sys.excepthook = report  # a fault in one action must not cost the user the window
     signal.signal(signal.SIGINT, lambda *_: window.close())
-    window.resize(application.primaryScreen().availableSize().boundedTo(QSize(1600, 1000)))
     window.show()
     return application.exec()

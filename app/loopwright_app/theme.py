@@ -94,6 +94,9 @@ QLabel#small {{ color: {MUTED}; font-size: 11px; }}
 QLabel#problem {{ color: {RED}; }}
 QLabel#diagnosis {{ color: {ORANGE}; font-size: 11px; }}
 QFrame#popup {{ background: {RAISED}; border: 1px solid {FAINT}; }}
+QFrame#search {{ background: {PANEL}; border: 1px solid {FAINT}; }}
+QFrame#trail {{ background: {PANEL}; border: 1px solid {BORDER}; border-radius: 6px; }}
+QListView#gallery::item:selected {{ background: {blend(PANEL, BLUE, 0.2)}; border-radius: 5px; }}
 QFrame#banner {{ background: {blend(PANEL, RED, 0.18)}; border-left: 3px solid {RED}; }}
 QComboBox {{ background: {RAISED}; selection-background-color: {BORDER}; }}
 QLineEdit, QPlainTextEdit, QPushButton {{

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
@@ -11,11 +11,13 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLabel,
+    QMessageBox,
     QSizePolicy,
     QSlider,
     QStyle,
     QStyleOptionSlider,
     QToolButton,
+    QTreeWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -33,6 +35,33 @@ def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
 def tooltip(text: str) -> str:
     """Qt guesses whether a tooltip is markup, so make it markup that says exactly `text`."""
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def bare_tree(name: str) -> QTreeWidget:
+    tree = QTreeWidget()
+    tree.setAccessibleName(name)
+    tree.setHeaderHidden(True)
+    tree.setRootIsDecorated(False)
+    return tree
+
+
+def literal(text: str) -> str:
+    """For a menu or a button, where & would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def ask(parent: QWidget, question: str, buttons: QMessageBox.StandardButton) -> int:
+    box = QMessageBox(QMessageBox.Icon.Question, "Loopwright", "", buttons, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(question)
+    answer = box.exec()
+    box.deleteLater()
+    return answer
+
+
+def confirm(parent: QWidget, question: str) -> bool:
+    buttons = QMessageBox.StandardButton
+    return ask(parent, question, buttons.Yes | buttons.Cancel) == buttons.Yes
 
 
 class OneLine(QLabel):
@@ -54,6 +83,29 @@ class OneLine(QLabel):
             painter.drawText(self.rect(), self.alignment(), text)
 
 
+class EnlargeButton(QToolButton):
+    """Asks the window to give `panel` all its room, or to take that back."""
+
+    def __init__(self, panel: QWidget) -> None:
+        super().__init__(panel)
+        self.panel = panel
+        self.setObjectName("corner")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setFixedSize(18, 18)
+        self.clicked.connect(self._ask)
+        self.show_state(is_enlarged=False)
+
+    def _ask(self) -> None:
+        if enlarger := getattr(self.window(), "enlarger", None):
+            enlarger.toggle(self.panel)
+
+    def show_state(self, *, is_enlarged: bool) -> None:
+        self.setIcon(theme.icon("mdi6.arrow-collapse" if is_enlarged else "mdi6.arrow-expand", theme.MUTED))
+        self.setIconSize(QSize(13, 13))
+        self.setAccessibleName("Show all panels" if is_enlarged else f"Enlarge {self.panel.accessibleName()}")
+        self.setToolTip(tooltip(self.accessibleName() + (" (Esc)" if is_enlarged else " (F11)")))
+
+
 class Panel(QWidget):
     """A heading, with room for controls beside it, over a body."""
 
@@ -65,7 +117,11 @@ class Panel(QWidget):
         self.header.addWidget(label(heading, "heading"))
         self.body.setContentsMargins(10, 7, 10, 6)
         self.body.setSpacing(5)
-        self.body.addLayout(self.header)
+        self.enlarge = EnlargeButton(self)
+        top = QHBoxLayout()
+        top.addLayout(self.header, 1)
+        top.addWidget(self.enlarge)
+        self.body.addLayout(top)
 
 
 class Slider(QSlider):

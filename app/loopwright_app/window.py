@@ -1,19 +1,21 @@
-"""The main window: lays the panels out and connects them."""
+"""The main window: makes the panels and connects them."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow
 
-from loopwright.errors import LoopwrightError
 from loopwright.optim.blocks.base import Optimizer
-from loopwright.simulation.response import Response
-from loopwright_app import theme
+from loopwright_app.about import app_icon
 from loopwright_app.actions import Actions
 from loopwright_app.analysis.tools import AnalysisTools
+from loopwright_app.arrangement import Arrangement
 from loopwright_app.canvas.palette import Palette
 from loopwright_app.canvas.scene import DiagramScene
+from loopwright_app.canvas.states import BlockStates
 from loopwright_app.canvas.view import Canvas
 from loopwright_app.document import Document
+from loopwright_app.dropping import FileDrops
+from loopwright_app.enlarging import Enlarger
 from loopwright_app.filing import Filing
 from loopwright_app.inspector.panel import Inspector
 from loopwright_app.language.downloads import ModelDownloads
@@ -31,23 +33,22 @@ from loopwright_app.samples.alpha import AlphaPanel
 from loopwright_app.samples.panel import SamplesPanel
 from loopwright_app.simulator import Simulator
 from loopwright_app.status import StatusBar
-from loopwright_app.widgets import Banner, Panel
+from loopwright_app.widgets import Banner
 
-_ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 WORKER_DELAY_MS = 1000  # the first plot gets the processor before torch loads
 
 
 class MainWindow(QMainWindow):
     def __init__(self, source: str | None = None) -> None:
         super().__init__()
-        self.setWindowIcon(theme.icon("mdi6.sync", theme.BLUE))
+        self.setWindowIcon(app_icon())
         self.document = Document(self)
         self.library = RunLibrary(self.document)
         self.session = Session(self.document, self.library)
         self.filing = Filing(self, self.document, self.library, self.session)
         self.scene = DiagramScene(self.document)
-        self.canvas = Canvas(self.scene)
         self.block_palette = Palette()
+        self.canvas = Canvas(self.scene, self.block_palette)
         self.runs = RunsPanel(self.library, self.session)
         self.inspector = Inspector(self.document)
         self.simulator = Simulator(self.document)
@@ -60,53 +61,36 @@ class MainWindow(QMainWindow):
         self.frontier = FrontierPanel(self.document, self.library, self.subject)
         self.downloads = ModelDownloads(self.document, self.session)
         self.banner, self.status = Banner(), StatusBar(self.session)
-        self.commands = Actions(self, self.document, self.filing, self.session, self.canvas)
+        self.block_states = BlockStates(self.scene, self.simulator, self.session, self.library)
+        self.enlarger, self.drops = Enlarger(self), FileDrops(self, self.filing, self.canvas)
+        self.commands = Actions(self)
         self.analysis = AnalysisTools(self)
         self.run_tools = RunTools(self)
         self.prediction = PredictionTools(self)
         self._warm_worker = QTimer(self, singleShot=True, interval=WORKER_DELAY_MS)
-        self._lay_out()
-        self._connect()
-        self.filing.open_first(source)
-
-    def _lay_out(self) -> None:
-        plots = _split(_DOWN, (self.response, 11), (self.training, 9))
-        results = _split(_ACROSS, (plots, 3), (_column(self.samples, self.text), 2))
-        work = _split(_DOWN, (self.canvas, 3), (results, 5))
-        self.setCentralWidget(_column(self.banner, work))
         self.inspector.body.insertWidget(1, self.downloads)
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        lists = _split(_DOWN, (self.block_palette, 3), (self.runs, 2))
-        controls = _split(_DOWN, (self.inspector, 3), (_column(self.alpha, self.frontier), 2))
-        left = self._dock(Qt.DockWidgetArea.LeftDockWidgetArea, lists)
-        right = self._dock(Qt.DockWidgetArea.RightDockWidgetArea, controls)
-        self.resizeDocks([left, right], [200, 305], _ACROSS)
-        # Text and two frontiers need more room than a grid of pictures and one.
-        self._language_shares = {results: (4, 5), work: (2, 5), controls: (3, 4)}
-        self._usual_shares = {results: (3, 2), work: (3, 5), controls: (3, 2)}
-        self.text.hide()
-        self.frontier.hide()
-
-    def _dock(self, area: Qt.DockWidgetArea, panels: QSplitter) -> QDockWidget:
-        dock = QDockWidget(panels.findChildren(Panel)[0].accessibleName(), self)
-        dock.setTitleBarWidget(QWidget())
-        dock.setFeatures(QDockWidget.DockWidgetFeature.NoDockWidgetFeatures)
-        dock.setWidget(panels)
-        self.addDockWidget(area, dock)
-        return dock
+        self.arrangement = Arrangement(self)
+        self._connect()
+        self.filing.open_first(source)
+        self.canvas.setFocus()
 
     def _connect(self) -> None:
         self.block_palette.picked.connect(self.canvas.add_block)
         self.scene.selectionChanged.connect(self._inspect_selection)
-        self.inspector.renamed.connect(self.scene.select)
+        self.scene.entered.connect(self._inspect_selection)
+        self.inspector.renamed.connect(self._select_renamed)
+        self.commands.editing.rename_requested.connect(self.enlarger.restore)
+        self.commands.editing.rename_requested.connect(self.inspector.begin_renaming)
         self.inspector.download_requested.connect(self.session.download)
-        self.session.downloaded.connect(self._show_download)
-        self.simulator.responded.connect(self._show_response)
+        self.session.downloaded.connect(self.inspector.rebuild)
+        self.session.downloaded.connect(self.scene.refresh)
         self.simulator.analysed.connect(self.status.show_analysis)
-        self.simulator.failed.connect(self._show_problem)
-        for failure in (self.canvas.refused, self.session.failed, self.library.failed, self.filing.failed):
-            failure.connect(self.banner.tell)
+        self.simulator.failed.connect(self.status.show_problem)
+        for part in (self.session, self.library, self.filing, self.drops):
+            part.failed.connect(self._tell)
+        self.canvas.edits.refused.connect(self._tell)
         for change in (self.document.changed, self.library.changed, self.filing.saved):
             change.connect(self._show_title)
         self.commands.train.triggered.connect(self.banner.hide)
@@ -122,31 +106,20 @@ class MainWindow(QMainWindow):
         self._warm_worker.start()
 
     def _suit_model(self) -> None:
-        is_language = self.subject.is_language
-        if is_language != self.samples.isHidden():
-            pairs = (self.samples, self.text), (self.alpha, self.frontier)
-            for usual, language in pairs:
-                (usual if is_language else language).hide()
-                (language if is_language else usual).show()
-            for splitter, weights in (self._language_shares if is_language else self._usual_shares).items():
-                _share(splitter, *weights)
+        self.arrangement.suit_model(self.subject.is_language)
 
     def _inspect_selection(self) -> None:
-        names = self.scene.selected_names()
-        self.inspector.inspect(names[0] if len(names) == 1 else None)
+        self.inspector.inspect(self.scene.inspected())
 
-    def _show_download(self) -> None:
-        self.inspector.rebuild()
-        for item in self.scene.blocks.values():
-            item.set_look(item.look)
-        self.scene.route_wires()
+    def _select_renamed(self, name: str) -> None:
+        *path, own = name.split(".")
+        self.scene.enter(tuple(path))
+        self.scene.select(own)
 
-    def _show_response(self, response: Response) -> None:
-        self.scene.mark_problem(None)
-
-    def _show_problem(self, error: LoopwrightError) -> None:
-        self.scene.mark_problem(error)
-        self.status.show_problem(error)
+    def _tell(self, message: str) -> None:
+        self.banner.tell(message)
+        if not self.banner.isVisible():  # a panel at the side has the whole window
+            self.enlarger.restore()
 
     def _show_title(self) -> None:
         self.setWindowTitle(f"{self.document.name.replace('[*]', '[*][*]')}[*] – Loopwright")
@@ -156,33 +129,10 @@ class MainWindow(QMainWindow):
         if not self.filing.may_leave():
             event.ignore()
             return
+        self.arrangement.remember()
         self._warm_worker.stop()
         self.scene.blockSignals(True)
+        self.document.history.blockSignals(True)
         self.text.shut_down()
         for part in (self.prediction, self.analysis, self.run_tools, self.session, self.simulator, self.library):
             part.close()
-
-
-def _split(direction: Qt.Orientation, *parts: tuple[QWidget, int]) -> QSplitter:
-    splitter = QSplitter(direction, childrenCollapsible=False)
-    for widget, _ in parts:
-        splitter.addWidget(widget)
-    _share(splitter, *(weight for _, weight in parts))
-    return splitter
-
-
-def _share(splitter: QSplitter, *weights: int) -> None:
-    for index, weight in enumerate(weights):
-        splitter.setStretchFactor(index, weight)
-    splitter.setSizes([1000 * weight for weight in weights])
-
-
-def _column(*widgets: QWidget) -> QWidget:
-    """Unlike a stack, it keeps no room for those that are hidden."""
-    holder = QWidget()
-    column = QVBoxLayout(holder)
-    column.setContentsMargins(0, 0, 0, 0)
-    column.setSpacing(0)
-    for widget in widgets:
-        column.addWidget(widget, int(not isinstance(widget, Banner)))
-    return holder

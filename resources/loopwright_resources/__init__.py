@@ -4,3 +4,4 @@ from pathlib import Path
 
 EXAMPLES = Path(__file__).parent / "examples"
 STARTER_DIGITS = Path(__file__).parent / "data" / "mnist-test.npz"
+ICON = Path(__file__).parent / "icon.svg"

@@ -2,7 +2,8 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from loopwright_app import theme
-from loopwright_app.filing import Filing, preferences
+from loopwright_app.filing import Filing
+from loopwright_app.preferences import preferences
 from loopwright_app.window import MainWindow
 
 

@@ -85,7 +85,7 @@ def test_pan_zoom_and_fit(window):
 
 def test_every_block_can_be_added_and_has_an_editor_for_each_parameter(window):
     before = window.document.project
-    for kind in window.block_palette.entries:
+    for kind in sorted(window.block_palette.entries.keys() - {"input", "output", "note"}):
         user.type_into(window.block_palette.search, catalogue()[kind].title)
         (name,) = window.scene.selected_names()
         assert window.document.diagram.blocks[name].type == kind

@@ -1,158 +1,166 @@
-"""Keeps one item on the canvas for each block and wire of the diagram."""
+"""The level of the project's diagram that is on the canvas, and what is selected there."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable
 
-from PySide6.QtCore import QLineF, QPointF, QRectF
-from PySide6.QtWidgets import QGraphicsScene
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSignalBlocker, Signal
 
-from loopwright.diagram.block import Block, PortType
-from loopwright.diagram.graph import Wire, split
-from loopwright.diagram.plant import Plant
+from loopwright.diagram.block import Block
+from loopwright.diagram.blocks.nesting import Composite, SubDiagram
+from loopwright.diagram.editing import put_within
+from loopwright.diagram.graph import Diagram, Wire
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.project.project import Project
+from loopwright.simulation.blocks import Simulated
 from loopwright_app import theme
-from loopwright_app.canvas.block_item import BlockItem, Look, Socket
-from loopwright_app.canvas.wire_item import WireItem, route
+from loopwright_app.canvas.block_item import BlockItem, Socket
+from loopwright_app.canvas.drawing import Drawing
+from loopwright_app.canvas.wire_item import WireItem
 from loopwright_app.document import Document
 
-GRID = 10
 REACH = 12
 
 
-class DiagramScene(QGraphicsScene):
+def has_parts(block: Block) -> bool:
+    return isinstance(block, Composite | Simulated)
+
+
+class DiagramScene(Drawing):
+    entered = Signal()
+    """Another level is on show."""
+    drawn = Signal()
+
     def __init__(self, document: Document) -> None:
-        super().__init__(-1e5, -1e5, 2e5, 2e5, document)
-        self.setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)  # items move and go too often to index
+        super().__init__(document)
         self.document = document
-        self.blocks: dict[str, BlockItem] = {}
-        self.wires: dict[Wire, WireItem] = {}
-        self._show_hidden = False
+        self.path: tuple[str, ...] = ()
+        """The blocks that were opened on the way to this level."""
+        self.built_in: str | None = None
+        """The full name of the built-in block whose parts are on show. They cannot be edited."""
+        self._error: LoopwrightError | None = None
         document.changed.connect(self._follow)
+        document.opened.connect(self._start_afresh)
+        theme.changed.connect(self.refresh)
 
     def _follow(self, before: Project, after: Project) -> None:
-        if before.diagram != after.diagram:
-            self.rebuild()
+        if before.diagram != after.diagram or (self.built_in and before.simulation != after.simulation):
+            self.enter(self.path)
+
+    def _start_afresh(self) -> None:
+        self.enter(())
+
+    def enter(self, path: tuple[str, ...]) -> None:
+        """Go as far along `path` as the project allows: an undo may have taken a level away."""
+        project, self.built_in = self.document.project, None
+        diagram, reached = project.diagram, 0
+        for name in path:
+            block = diagram.blocks[name].params if name in diagram.blocks else None
+            if isinstance(block, Composite):
+                diagram = block.parts()
+            elif isinstance(block, Simulated):
+                diagram = block.textbook().parts(project.simulation)
+            else:
+                break
+            reached += 1
+            if not isinstance(block, SubDiagram):
+                self.built_in = self.built_in or ".".join(path[:reached])
+        is_new, self.path = path[:reached] != self.path, path[:reached]
+        if is_new:
+            self.draw(Diagram())
+        self.draw(self.laid_out(diagram))
+        for item in self.blocks.values():
+            item.setFlag(item.GraphicsItemFlag.ItemIsMovable, not self.built_in)
+        self.mark_problem(self._error)
+        self.drawn.emit()
+        if is_new:
+            self.entered.emit()
+
+    def leave(self) -> None:
+        if left := self.path:
+            self.enter(left[:-1])
+            self.select(left[-1])
+
+    def refresh(self) -> None:
+        """Draw again what has changed outside the project: the theme, or a download."""
+        for item in self.blocks.values():
+            item.set_look(item.look)
+        self.draw(self.diagram)
+        self.update()
 
     def show_hidden_ports(self, shown: bool) -> None:
-        self._show_hidden = shown
-        self.rebuild()
+        self.shows_hidden_ports = shown
+        self.draw(self.diagram)
 
-    def rebuild(self) -> None:
-        diagram = self.document.diagram
-        for wire in self.wires.keys() - set(diagram.wires):
-            self.removeItem(self.wires.pop(wire))
-        for name in self.blocks.keys() - diagram.blocks.keys():
-            self.removeItem(self.blocks.pop(name))
+    def edit(self, what: str, diagram: Diagram, gesture: Hashable = None) -> None:
+        """Put `diagram` in the place of this level."""
+        if self.built_in:
+            raise DiagramError(self.built_in, "its parts are built in, and cannot be edited here.")
+        document = self.document
+        if diagram != self.diagram:
+            whole = put_within(document.diagram, self.path, diagram)
+            document.edit(what, document.project.changed(diagram=whole), gesture)
 
-        wired = defaultdict(set)
-        for wire in diagram.wires:
-            for name, port in (split(wire.source), split(wire.target)):
-                wired[name].add(port)
-        colours = self._colours_by_loop()
-        for name, node in diagram.blocks.items():
-            look = Look(node.params, frozenset(wired[name]), name in colours, self._show_hidden)
-            if name not in self.blocks:
-                self.blocks[name] = BlockItem(name, look)
-                self.addItem(self.blocks[name])
-            elif self.blocks[name].look != look:
-                self.blocks[name].set_look(look)
-            self.blocks[name].setPos(*node.position)
-
-        for wire in diagram.wires:
-            if wire not in self.wires:
-                self.wires[wire] = WireItem(wire)
-                self.addItem(self.wires[wire])
-            block, socket = self.socket(wire.source, is_input=False)
-            own = socket.port.player or socket.port.type is not PortType.SIGNAL
-            colour = theme.port_colour(block.look.block, socket.port) if own else colours.get(block.name, theme.FAINT)
-            self.wires[wire].set_colour(colour if split(wire.target)[0] in colours else theme.FAINT)
-        self.route_wires()
-
-    def _colours_by_loop(self) -> dict[str, str]:
-        """Each block that has an effect, with the colour of the player that it serves."""
-        diagram = self.document.diagram
-        sources = diagram.sources()
-        ends = [name for name, node in diagram.blocks.items() if not node.params.outputs()]
-        colours = dict.fromkeys(waiting := [*diagram.find(Plant), *ends], theme.MUTED)
-        while waiting:
-            block = diagram.block(name := waiting.pop(0))
-            for port in block.inputs():
-                feeder = split(sources.get(f"{name}.{port.name}", name))[0]
-                if feeder not in colours:
-                    colours[feeder] = theme.port_colour(block, port) if port.player else colours[name]
-                    waiting.insert(0, feeder)
-        return colours
-
-    def route_wires(self) -> None:
-        frames, lanes = self.frames(), 0
-        for wire, item in self.wires.items():
-            start, end = self.place(wire.source, is_input=False), self.place(wire.target, is_input=True)
-            item.setPath(route(start, end, frames, lanes))
-            lanes += end.x() < start.x()
-
-    def frames(self) -> list[QRectF]:
-        return [item.frame.translated(item.pos()) for item in self.blocks.values()]
-
-    def socket(self, endpoint: str, *, is_input: bool) -> tuple[BlockItem, Socket]:
-        item = self.blocks[split(endpoint)[0]]
-        return item, next(one for one in item.sockets if (one.endpoint, one.is_input) == (endpoint, is_input))
-
-    def place(self, endpoint: str, *, is_input: bool) -> QPointF:
-        item, socket = self.socket(endpoint, is_input=is_input)
-        return item.pos() + socket.offset
-
-    def sockets_by_distance(self, point: QPointF) -> Iterator[tuple[float, BlockItem, Socket]]:
-        near = (item for item in self.items(QRectF(point, point).adjusted(-REACH, -REACH, REACH, REACH)))
-        found = [
-            (QLineF(point, item.pos() + socket.offset).length(), item, socket)
-            for item in near
-            if isinstance(item, BlockItem)
-            for socket in item.sockets
-        ]
-        yield from sorted(found, key=lambda entry: entry[0])
+    def full_name(self, name: str) -> str:
+        return ".".join((*self.path, name))
 
     def selected_names(self) -> list[str]:
         return [name for name, item in self.blocks.items() if item.isSelected()]
 
+    def selected_wires(self) -> list[Wire]:
+        return [wire for wire, item in self.wires.items() if item.isSelected()]
+
+    def inspected(self) -> str | None:
+        """The full name of the block whose parameters belong to what is selected."""
+        names = self.selected_names()
+        return self.built_in or (self.full_name(names[0]) if len(names) == 1 else None)
+
     def select(self, *names: str) -> None:
-        self.clearSelection()
-        for name in names:
-            self.blocks[name].setSelected(True)
+        with QSignalBlocker(self):
+            self.clearSelection()
+            for name in self.blocks.keys() & set(names):
+                self.blocks[name].setSelected(True)
+        self.selectionChanged.emit()
 
     def mark_problem(self, error: LoopwrightError | None) -> None:
-        blamed = split(error.block)[0] if isinstance(error, DiagramError) else None
+        """On the block at fault or, if that is deeper down, on the one that holds it."""
+        self._error = error
         for name, item in self.blocks.items():
-            if (problem := str(error) if name == blamed else "") != item.problem:
+            problem = ""
+            if isinstance(error, DiagramError) and f"{error.block}.".startswith(f"{self.full_name(name)}."):
+                inner = error.block[len(self.full_name(name)) + 1 :]
+                problem = f"In {inner}: {error.problem}" if inner else error.problem[:1].upper() + error.problem[1:]
+            if problem != item.problem:
                 item.set_problem(problem)
 
-    def add_block(self, block: Block, centre: QPointF, *, avoid_others: bool = False) -> None:
-        diagram = self.document.diagram
-        name = diagram.free_name(block.kind.replace("-", "_"))
-        frame = BlockItem(name, Look(block, frozenset(), False, self._show_hidden)).frame
-        frame.moveCenter(centre)
-        if avoid_others:
-            taken = [other.adjusted(-70, -20, 70, 20) for other in self.frames()]
-            while any(frame.intersects(other) for other in taken):
-                frame.translate(2 * GRID, 0)
-        self.document.edit_diagram(f"Add {block.title}", diagram.add(name, block, _snapped(frame.topLeft())))
-        self.select(name)
+    def mark_failure(self, message: str) -> None:
+        """The worker tells of a fault in words only."""
+        for name, _ in self.document.project.sections():
+            if (problem := message.removeprefix(str(DiagramError(name, "")))) != message:
+                self.mark_problem(DiagramError(name, problem))
 
-    def commit_moves(self) -> None:
-        diagram = self.document.diagram
-        moved = {
-            name: item.pos()
-            for name, item in self.blocks.items()
-            if item.pos() != QPointF(*diagram.blocks[name].position)
-        }
-        if moved:
-            self.document.edit_diagram("Move", diagram.move({name: _snapped(place) for name, place in moved.items()}))
-            self.rebuild()  # a nudge that snaps back is no edit
+    def aim_at(self, target: str | Wire | None) -> None:
+        """Show the block or wire that a drop would act on."""
+        items: list[tuple[str | Wire, BlockItem | WireItem]] = [*self.blocks.items(), *self.wires.items()]
+        for key, item in items:
+            if item.is_target != (key == target):
+                item.is_target = key == target
+                item.update()
 
-    def delete_selection(self) -> None:
-        wires = [wire for wire, item in self.wires.items() if item.isSelected()]
-        self.document.edit_diagram("Delete", self.document.diagram.remove(self.selected_names(), wires))
+    def block_at(self, point: QPointF) -> str | None:
+        return next((item.name for item in self.items(point) if isinstance(item, BlockItem)), None)
+
+    def wires_near(self, point: QPointF) -> list[Wire]:
+        near = self.items(_around(point))
+        return [wire for wire, item in self.wires.items() if item in near]
+
+    def sockets_by_distance(self, point: QPointF) -> list[tuple[float, BlockItem, Socket]]:
+        found = [
+            (QLineF(point, item.pos() + socket.offset).length(), item, socket)
+            for item in self.items(_around(point))
+            if isinstance(item, BlockItem)
+            for socket in item.sockets
+        ]
+        return sorted(found, key=lambda entry: entry[0])
 
 
-def _snapped(point: QPointF) -> tuple[float, float]:
-    return GRID * round(point.x() / GRID), GRID * round(point.y() / GRID)
+def _around(point: QPointF) -> QRectF:
+    return QRectF(point, point).adjusted(-REACH, -REACH, REACH, REACH)

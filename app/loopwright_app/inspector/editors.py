@@ -137,6 +137,17 @@ class _Lines(QPlainTextEdit):
             self.left.emit(self.toPlainText())
 
 
+class NotesEditor(_Lines):
+    def __init__(self) -> None:
+        super().__init__(tabChangesFocus=True, placeholderText="What this project is for")
+        self.setAccessibleName("Notes")
+        self.setFixedHeight(90)
+
+    def show_value(self, text: str) -> None:
+        if self.toPlainText() != text:
+            self.setPlainText(text)
+
+
 class LinesEditor(Editor):
     """A table of words, such as fuzzy rules."""
 

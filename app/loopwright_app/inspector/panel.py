@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QPushButton, QScrollArea, 
 
 from loopwright.data.blocks.published import Published
 from loopwright.diagram.block import Block
+from loopwright.diagram.editing import put_within, within
 from loopwright.diagram.graph import RESERVED_NAMES
 from loopwright.diagram.parameters import Settings, describe
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.project.project_file import anchored
 from loopwright_app.document import Document
-from loopwright_app.inspector.editors import Editor, editor_for
+from loopwright_app.inspector.editors import Editor, NotesEditor, editor_for
 from loopwright_app.widgets import Panel, Tabs, label, tooltip
 
 BLOCK, PROJECT = "Block", "Project"
@@ -32,12 +33,15 @@ class Inspector(Panel):
         self._selected: str | None = None
         self._layout: list[tuple[str, type]] = []
         self.editors: dict[str, Editor] = {}
+        self.name_field: QLineEdit | None = None
+        self._notes: NotesEditor | None = None
         self.extras: list[Callable[[str, Settings], QWidget | None]] = []
         """Each may add a row under a section, given its full name."""
         self.tabs = Tabs([BLOCK, PROJECT])
         self.tabs.chosen.connect(self.refresh)
         self.problem = label(style="problem", wrap=True)
         self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.header.addStretch()
         self.header.addWidget(self.tabs)
@@ -60,26 +64,40 @@ class Inspector(Panel):
             self.tabs.choose(PROJECT)
         self.tabs.buttons[BLOCK].setEnabled(self._selected in sections)
         wanted = (self._selected,) if self.tabs.current() == BLOCK else RESERVED_NAMES
-        shown = {name: section for name, section in sections.items() if name.partition(".")[0] in wanted}
+        prefixes = tuple(f"{name}." for name in wanted)
+        shown = {name: section for name, section in sections.items() if f"{name}.".startswith(prefixes)}
         if (layout := [(name, type(section)) for name, section in shown.items()]) != self._layout:
             self._layout = layout
             self._build(shown)
         for key, editor in self.editors.items():
             name, _, field = key.rpartition(".")
             editor.show_value(getattr(shown[name], field))
+        if self._notes:
+            self._notes.show_value(self._document.project.notes)
         self.problem.hide()
+
+    def begin_renaming(self) -> None:
+        self.inspect(self._selected)
+        if self.name_field:
+            self.name_field.setFocus()
+            self.name_field.selectAll()
 
     def _build(self, sections: dict[str, Settings]) -> None:
         page = QWidget()
         form = QFormLayout(page)
         form.setContentsMargins(0, 0, 4, 0)
         form.setVerticalSpacing(7)
-        self.editors = {}
+        self.editors, self.name_field, self._notes = {}, None, None
         for name, section in sections.items():
             if name == self._selected and isinstance(section, Block):
                 self._add_block_heading(form, name, section)
             elif describe(type(section)):
-                form.addRow(label(name.capitalize() if name in RESERVED_NAMES else name, "title"))
+                form.addRow(
+                    label(
+                        name.capitalize() if name in RESERVED_NAMES else name.removeprefix(f"{self._selected}."),
+                        "title",
+                    )
+                )
             for parameter in describe(type(section)):
                 key = f"{name}.{parameter.name}"
                 editor = self.editors[key] = editor_for(parameter)
@@ -96,6 +114,11 @@ class Inspector(Panel):
             for extra in self.extras:
                 if (row := extra(name, section)) is not None:
                     form.addRow(row)
+        if self.tabs.current() == PROJECT:
+            self._notes = NotesEditor()
+            self._notes.left.connect(self._set_notes)
+            form.addRow(label("Notes", "title"))
+            form.addRow(self._notes)
         # The old page may be the one whose editor is at work just now.
         if old := self._scroll.takeWidget():
             old.deleteLater()
@@ -103,7 +126,7 @@ class Inspector(Panel):
         self.built.emit()
 
     def _add_block_heading(self, form: QFormLayout, name: str, block: Block) -> None:
-        field = QLineEdit(name)
+        field = self.name_field = QLineEdit(name.rpartition(".")[2])
         field.setAccessibleName("Name")
         field.editingFinished.connect(lambda: self._rename(name, field))
         form.addRow(label(block.title, "title"))
@@ -125,16 +148,21 @@ class Inspector(Panel):
         document.edit(f"Set {key}", project, gesture)
         self.problem.hide()
 
+    def _set_notes(self, text: str) -> None:
+        self._document.edit("Write notes", self._document.project.changed(notes=text))
+
     def _rename(self, name: str, field: QLineEdit) -> None:
-        if (new := field.text().strip()) == name or name not in self._document.diagram.blocks:
+        document, (*path, old) = self._document, name.split(".")
+        if (new := field.text().strip()) == old or name not in dict(document.project.sections()):
             return
         try:
-            self._document.edit_diagram("Rename", self._document.diagram.rename(name, new))
+            level = within(document.diagram, path).rename(old, new)
+            document.edit_diagram("Rename", put_within(document.diagram, path, level, {old: new}))
         except LoopwrightError as error:
-            field.setText(name)
+            field.setText(old)
             self._refuse(error)
         else:
-            self.renamed.emit(new)
+            self.renamed.emit(".".join([*path, new]))
 
     def _refuse(self, error: LoopwrightError) -> None:
         """The text stays in its field, so that a typo can be mended."""

@@ -113,14 +113,14 @@ class Diagram(Settings):
         return self
 
     def check_wire(self, wire: Wire) -> None:
-        given, wanted = self._port(wire.source, "output"), self._port(wire.target, "input")
+        given, wanted = self.port(wire.source, "output"), self.port(wire.target, "input")
         if given.type is not wanted.type:
             raise DiagramError(
                 split(wire.target)[0],
                 f"input '{wanted.name}' takes {wanted.type}, but '{wire.source}' gives {given.type}.",
             )
 
-    def _port(self, endpoint: str, side: str) -> Port:
+    def port(self, endpoint: str, side: str) -> Port:
         name, wanted = split(endpoint)
         block = self.block(name)
         ports = {port.name: port for port in (block.inputs() if side == "input" else block.outputs())}

@@ -151,3 +151,14 @@ def format_value(value: object) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return "" if value is None else str(value)
+
+
+def write_sum(terms: Iterable[tuple[float, str]], times: str = "") -> str:
+    """Factors and their unknowns as people write them: s² − 1.4s + 1."""
+    words = []
+    for value, unknown in terms:
+        if value:
+            factor = "" if unknown and abs(value) == 1 else f"{abs(value):.4g}{times}"
+            words.append(f"{'−' if value < 0 else '+'} {factor}{unknown}")
+    text = " ".join(words)
+    return text[0].strip("+") + text[2:] if text else "0"

@@ -4,7 +4,9 @@ from typing import Literal
 
 from loopwright.diagram.block import Category, Port, Primitive
 from loopwright.diagram.netlist import Netlist, Op, Signal
-from loopwright.diagram.parameters import Numbers, format_value, parameter
+from loopwright.diagram.parameters import Numbers, parameter, write_sum
+
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Gain(Primitive):
@@ -19,11 +21,8 @@ class Gain(Primitive):
     def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal:
         return net.scale(self.gain, inputs["in"])
 
-    def summary(self) -> str:
-        return f"× {self.gain:.3g}"
-
     def formula(self) -> str:
-        return "y = k·x"
+        return f"y = {write_sum([(self.gain, 'x')], '·')}"
 
 
 class Sum(Primitive):
@@ -41,11 +40,9 @@ class Sum(Primitive):
     def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal:
         return net.weighted_sum(zip(self.weights, inputs.values(), strict=True))
 
-    def summary(self) -> str:
-        return f"weights {format_value(self.weights)}"
-
     def formula(self) -> str:
-        return "y = Σ wᵢ·xᵢ"
+        terms = ((weight, f"x{index}".translate(_SUBSCRIPTS)) for index, weight in enumerate(self.weights, 1))
+        return f"y = {write_sum(terms, '·')}"
 
 
 class Product(Primitive):

@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from loopwright.diagram.block import Category, Primitive
 from loopwright.diagram.netlist import STEP_SECONDS, Floats, Netlist, Signal
-from loopwright.diagram.parameters import Numbers, parameter
+from loopwright.diagram.parameters import Numbers, parameter, write_sum
 
 Band = Literal["low-pass", "high-pass"]
 MAX_ORDER = 32
@@ -94,23 +94,14 @@ class TransferFunction(Primitive):
             net.feed(state, net.weighted_sum(zip(weights, known, strict=True)))
         return net.weighted_sum(zip(readout, known, strict=True))
 
-    def summary(self) -> str:
-        return "continuous" if self.variable == "s" else "discrete"
-
     def formula(self) -> str:
         return f"{_written(self.numerator, self.variable)}/{_written(self.denominator, self.variable)}"
 
 
 def _written(coefficients: tuple[float, ...], variable: str) -> str:
-    """A polynomial as in (s² + 1.4s + 1)."""
-    terms = []
-    for power, value in enumerate(reversed(coefficients)):
-        unknown = variable * (power > 0) + str(power).translate(_SUPERSCRIPTS) * (power > 1)
-        factor = "" if unknown and abs(value) == 1 else f"{abs(value):.4g}"
-        if value:
-            terms.insert(0, f"{'−' if value < 0 else '+'} {factor}{unknown}")
-    text = " ".join(terms).removeprefix("+ ") or "0"
-    return f"({text})" if len(terms) > 1 else text
+    powers = ["", variable, *(variable + str(power).translate(_SUPERSCRIPTS) for power in range(2, len(coefficients)))]
+    text = write_sum(zip(coefficients, reversed(powers[: len(coefficients)]), strict=True))
+    return f"({text})" if " " in text else text
 
 
 def _without_leading_zeros(coefficients: tuple[float, ...]) -> tuple[float, ...]:
