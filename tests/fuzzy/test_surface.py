@@ -10,7 +10,8 @@ from loopwright.diagram.netlist import Netlist
 from loopwright.diagram.program import link
 from loopwright.errors import LoopwrightError
 from loopwright.fuzzy import rules
-from loopwright.fuzzy.surface import GRID, control_surface
+from loopwright.fuzzy.surface import GRID
+from loopwright.fuzzy.system import FuzzySettings
 from loopwright.simulation.response import run
 
 TABLES = {"kp": rules.KP, "ki": rules.KI, "kd": rules.KD}
@@ -66,13 +67,13 @@ def test_the_gains_are_scikit_fuzzys(shape):
 
 @pytest.mark.parametrize("table", TABLES.values())
 def test_default_rules_treat_both_signs_alike(table):
-    surface = control_surface(table, "triangle")
+    surface = FuzzySettings(kp_rules=table).surface("kp")
     np.testing.assert_allclose(surface, surface[::-1, ::-1], atol=1e-12)
     assert np.ptp(surface) > 0.5
 
 
 def test_where_no_rule_fires_the_gain_is_unchanged():
-    surface = control_surface(("PB -- -- -- -- -- --", *["-- -- -- -- -- -- --"] * 6), "triangle")
+    surface = FuzzySettings(kp_rules=("PB -- -- -- -- -- --", *["-- -- -- -- -- -- --"] * 6)).surface("kp")
     assert surface[0, 0] == pytest.approx(8 / 9, abs=1e-3)  # the centroid of the last half triangle
     assert not surface[GRID > -0.66].any()
 

@@ -10,7 +10,7 @@ from torch.optim.optimizer import ParamsT
 from loopwright.diagram.compiler import compile_block
 from loopwright.diagram.program import Program
 from loopwright.fuzzy import rules
-from loopwright.fuzzy.surface import Shape
+from loopwright.fuzzy.terms import Shape
 from loopwright.optim.blocks import adam, filtered, fuzzy_pid, nadam, pid, radam, sgd
 from loopwright.optim.blocks.base import Optimizer
 from loopwright.optim.update import apply_update
@@ -143,6 +143,11 @@ class FuzzyPID(BlockOptimizer):
         kp_rules: Sequence[str] = rules.KP,
         ki_rules: Sequence[str] = rules.KI,
         kd_rules: Sequence[str] = rules.KD,
+        e_terms: str = "",
+        ec_terms: str = "",
+        kp_terms: str = "",
+        ki_terms: str = "",
+        kd_terms: str = "",
         weight_decay: float = 0,
         integral_momentum: float | None = None,
         derivative_momentum: float | None = None,

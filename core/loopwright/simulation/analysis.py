@@ -8,19 +8,13 @@ import numpy as np
 from loopwright.diagram.graph import Diagram
 from loopwright.diagram.netlist import STEP_SECONDS, Op
 from loopwright.diagram.program import Program
-from loopwright.simulation.closed_loop import close_loop
+from loopwright.simulation.design import Design, Measured
 from loopwright.simulation.figures import BAND, StepFigures, resting_value, step_info
-from loopwright.simulation.linear import (
-    ON_CIRCLE,
-    Complexes,
-    LinearSystem,
-    Margins,
-    is_linear,
-    linearise,
-    margins,
-)
-from loopwright.simulation.response import Response, run
+from loopwright.simulation.linear import ON_CIRCLE, Complexes, LinearSystem, Margins, is_linear
+from loopwright.simulation.response import Response
 from loopwright.simulation.settings import SimulationSettings
+
+NOT_YOUR_NETWORK = "textbook plant, not your network"
 
 
 class Stability(StrEnum):
@@ -41,6 +35,7 @@ class Analysis:
     """The poles and margins hold only for the gains that the loop had at the end of the step response."""
     textbook: bool
     seconds: float
+    measured: bool = False
 
     @property
     def poles_in_s(self) -> Complexes:
@@ -57,8 +52,7 @@ class Analysis:
 
     @property
     def caveat(self) -> str:
-        notes = ["textbook plant, not your network"] * self.textbook + ["linearised"] * self.linearised
-        return "; ".join(notes)
+        return "; ".join([NOT_YOUR_NETWORK] * self.textbook + ["linearised"] * self.linearised)
 
     def _remarks(self) -> list[str]:
         limit, figures = self.margins.gain, self.figures
@@ -78,45 +72,52 @@ class Analysis:
         return remarks
 
 
-def analyse(diagram: Diagram, settings: SimulationSettings | None = None) -> Analysis:
+def analyse(diagram: Diagram, settings: SimulationSettings | None = None, plant: Measured | None = None) -> Analysis:
     """Judge a diagram by its poles and by its response to a clean step."""
-    loop = close_loop(diagram, (settings or SimulationSettings()).changed(source="step", disturbance=0))
-    program, linear = loop.program, is_linear(loop.program)
-    response = run(program, round(loop.seconds / STEP_SECONDS))
-    # The gains of a runaway mean nothing, so it is linearised where it starts.
-    point = run(program, 1) if response.ran_away else response
-    output_row = next(iter(program.outputs.values()))
-    with np.errstate(all="ignore"):
-        system = linearise(program, point, output_row)
-    if not (np.abs(system.a) < 1e100).all():
-        no_poles = np.zeros(0, complex)
-        return Analysis(Stability.UNSTABLE, StepFigures(), no_poles, Margins(None, None), None, False, False, 0)
-    poles = system.poles()
-    poles = poles[np.argsort(-np.abs(poles), kind="stable")]
+    return judge(Design(diagram, settings or SimulationSettings(), plant))
 
-    driven = _is_driven(program)
-    stability = _by_poles(poles) if linear else _by_response(response, poles, driven)
-    figures = StepFigures()
-    if stability is not Stability.UNSTABLE and not (driven or response.ran_away):
-        if linear and stability is Stability.STABLE:
-            final: float | None = _fixed_point(program, response, system)
-        else:
-            final = resting_value(response.values)
-        figures = step_info(response.times, response.values, final, None if loop.error_row is None else 1.0)
 
-    found = Margins(None, None)
-    if loop.error_row is not None:
-        found = margins(linearise(program, point, loop.error_row, loop.error_row))
-    return Analysis(
-        stability,
-        figures,
-        poles,
-        found,
-        _ringing_steps(poles),
-        not linear,
-        loop.error_row is not None,
-        loop.seconds,
-    )
+def judge(design: Design) -> Analysis:
+    loop = design.clean.loop
+    textbook = loop.error_row is not None and not loop.measured
+    stability = stability_of(design)
+    if not design.inner.is_sound:
+        nothing = StepFigures(), design.poles, Margins(None, None), None
+        return Analysis(stability, *nothing, False, False, 0, loop.measured)
+    ringing = _ringing_steps(design.poles)
+    found = figures_of(design), design.poles, design.margins, ringing
+    return Analysis(stability, *found, design.is_linearised, textbook, loop.seconds, loop.measured)
+
+
+def stability_of(design: Design) -> Stability:
+    program = design.clean.loop.program
+    if not design.inner.is_sound:
+        return Stability.UNSTABLE
+    if is_linear(program):
+        return _by_poles(design.poles)
+    return _by_response(design.clean.response, design.poles, _is_driven(program))
+
+
+def final_value(design: Design) -> float | None:
+    """Where the step response comes to rest."""
+    program, response = design.clean.loop.program, design.clean.response
+    if not _has_figures(design):
+        return None
+    if is_linear(program) and stability_of(design) is Stability.STABLE:
+        return _fixed_point(program, response, design.inner)
+    return resting_value(response.values)
+
+
+def figures_of(design: Design) -> StepFigures:
+    if not _has_figures(design):
+        return StepFigures()
+    loop, response = design.clean.loop, design.clean.response
+    return step_info(response.times, response.values, final_value(design), None if loop.error_row is None else 1.0)
+
+
+def _has_figures(design: Design) -> bool:
+    clean = design.clean
+    return not (clean.response.ran_away or _is_driven(clean.loop.program) or stability_of(design) is Stability.UNSTABLE)
 
 
 def _is_driven(program: Program) -> bool:

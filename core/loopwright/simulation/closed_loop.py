@@ -1,11 +1,13 @@
 """Closes a diagram around its textbook plant."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
+from loopwright.diagram.blocks.sources import Source
 from loopwright.diagram.compiler import OpenLoops, compile_controllers, flatten
 from loopwright.diagram.graph import Diagram
-from loopwright.diagram.netlist import Netlist, Op
+from loopwright.diagram.netlist import Netlist, Op, Signal
 from loopwright.diagram.plant import find_plant
 from loopwright.diagram.program import Program, link
 from loopwright.errors import DiagramError, LoopwrightError
@@ -27,6 +29,10 @@ class ClosedLoop:
     """Whether the plant is the real network, as a probe found it."""
     linearised: bool = False
     """Whether the program stands for controllers that are not linear."""
+    source_row: int | None = None
+    """What drives the response, if the program does not call it `reference`."""
+    controller_rows: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """Each player's update and gradient."""
 
 
 def close_loop(diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
@@ -36,7 +42,10 @@ def close_loop(diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
         flatten(net, diagram, {})
         if not net.scopes:
             raise LoopwrightError("There is nothing to simulate. Add a model, or wire a source to a Scope.")
-        return ClosedLoop(link(net, net.scopes), settings.seconds or TextbookPlant.seconds)
+        owners, feeding = diagram.find(Source), sorted(net.upstream(list(net.scopes.values())[:1]))
+        sources = [signal for signal in feeding if net.operations[signal].owner in owners]
+        program, rows = _link_and_locate(net, net.scopes, sources[:1])
+        return ClosedLoop(program, settings.seconds or TextbookPlant.seconds, source_row=next(iter(rows), None))
 
     name, plant = found
     if not isinstance(plant, Simulated):
@@ -61,5 +70,21 @@ def close_loop(diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
         for player in plant.players:
             loops.feed(player, gradients[textbook.port_name(player, "gradient") + side], no_weights)
     plant_scopes = {scope.removeprefix(f"{name}."): signal for scope, signal in net.scopes.items()}
-    program = link(net, plant_scopes | users_scopes)
-    return ClosedLoop(program, settings.seconds or textbook.seconds, program.outputs["error"])
+    ends = [
+        signals[textbook.port_name(player, role) + first]
+        for player in plant.players
+        for role, signals in (("update", updates), ("gradient", gradients))
+    ]
+    program, rows = _link_and_locate(net, plant_scopes | users_scopes, ends)
+    controllers = dict(zip(plant.players, zip(rows[::2], rows[1::2], strict=True), strict=True))
+    return ClosedLoop(
+        program, settings.seconds or textbook.seconds, program.outputs["error"], controller_rows=controllers
+    )
+
+
+def _link_and_locate(net: Netlist, outputs: dict[str, Signal], others: list[Signal]) -> tuple[Program, list[int]]:
+    """The program, and the rows of some signals that are not among its outputs."""
+    marks = {f"={index}": signal for index, signal in enumerate(others)}  # no block's name holds an equals sign
+    program = link(net, outputs | marks)
+    rows = program.outputs
+    return replace(program, outputs={name: rows[name] for name in outputs}), [rows[mark] for mark in marks]

@@ -58,7 +58,7 @@ def step_info(times: Floats, values: Floats, final: float | None, reference: flo
     shares = values / final
     top = int(shares.argmax())
     overshoots = shares[top] > max(1, shares[-1]) + 1e-4
-    start, end = _first_reach(times, shares, 0.1), _first_reach(times, shares, 0.9)
+    start, end = rise_times(times, values, final)
     # Seen backwards in time, settling is the first moment that the curve leaves the band.
     leaves = _first_reach(times[::-1], np.abs(shares - 1)[::-1], BAND)
     settling = float(times[0]) if leaves is None else leaves
@@ -72,6 +72,11 @@ def step_info(times: Floats, values: Floats, final: float | None, reference: flo
         steady_error_percent=error,
         drift_per_second=slope,
     )
+
+
+def rise_times(times: Floats, values: Floats, final: float) -> tuple[float | None, float | None]:
+    """When a response first reaches 10% and 90% of its final value."""
+    return _first_reach(times, values / final, 0.1), _first_reach(times, values / final, 0.9)
 
 
 def _first_reach(times: Floats, values: Floats, level: float) -> float | None:

@@ -35,12 +35,8 @@ class Filter(Primitive):
     cutoff: float = cutoff_parameter()
 
     def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal:
-        from scipy.signal import butter  # slow to import, and most diagrams have no filter
-
         signal = inputs["in"]
-        # Second-order sections stay accurate in float32, where one long polynomial would not.
-        sections = butter(self.order, self.cutoff, self.band.replace("-", ""), output="sos").tolist()
-        for index, section in enumerate(sections):
+        for index, section in enumerate(_butterworth(self.order, self.cutoff, self.band)):
             signal = net.iir(signal, section[:3], section[3:], first_memory=2 * index)
         return signal
 
@@ -102,6 +98,14 @@ def _written(coefficients: tuple[float, ...], variable: str) -> str:
     powers = ["", variable, *(variable + str(power).translate(_SUPERSCRIPTS) for power in range(2, len(coefficients)))]
     text = write_sum(zip(coefficients, reversed(powers[: len(coefficients)]), strict=True))
     return f"({text})" if " " in text else text
+
+
+@functools.lru_cache(maxsize=64)
+def _butterworth(order: int, cutoff: float, band: Band) -> list[list[float]]:
+    """Second-order sections stay accurate in float32, where one long polynomial would not."""
+    from scipy.signal import butter  # slow to import, and most diagrams have no filter
+
+    return list(butter(order, cutoff, band.replace("-", ""), output="sos").tolist())
 
 
 def _without_leading_zeros(coefficients: tuple[float, ...]) -> tuple[float, ...]:
