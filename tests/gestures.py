@@ -1,9 +1,13 @@
 """What a user does with mouse and keyboard."""
 
-from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+import warnings
+
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QLineEdit
+
+from loopwright.diagram.graph import Wire
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -62,11 +66,51 @@ def wire(window, source, target):
 def drop(window, kind, point):
     """Drop a block from the palette. The platform's own drag loop cannot be scripted, so this sends its events."""
     palette = window.block_palette
-    data = palette.tree.mimeData([palette.entries[kind]])
-    for event in (QDragEnterEvent, QDropEvent):
-        QApplication.sendEvent(window.canvas.viewport(), event(point, Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+    _drop(window.canvas.viewport(), palette.tree.mimeData([palette.entries[kind]]), point)
     (name,) = window.scene.selected_names()
     return name
+
+
+def drop_file(widget, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    _drop(widget, data, QPoint(5, 5))
+    QApplication.processEvents()
+
+
+def _drop(widget, data, point):
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # older Qt has no other way to make one
+        for event in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(widget, event(point, Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+
+
+def double_click(widget, point):
+    click(widget, point)
+    QTest.mouseDClick(widget, LEFT, PLAIN, point)
+    QTest.mouseRelease(widget, LEFT, PLAIN, point)
+
+
+def keys(widget, *chords):
+    """Keys as in "Ctrl+G", with the focus on `widget`."""
+    widget.window().activateWindow()
+    widget.setFocus()
+    QApplication.processEvents()
+    for chord in chords:
+        QTest.keySequence(widget, QKeySequence(chord))
+
+
+def middle_of(window, source, target):
+    path = window.scene.wires[Wire(source=source, target=target)].path()
+    return window.canvas.mapFromScene(path.pointAtPercent(0.5))
+
+
+def empty_place(window):
+    return QPoint(15, window.canvas.height() - 15)
+
+
+def search(window, text):
+    assert window.canvas.search.isVisible()
+    type_into(window.canvas.search.field, text)
 
 
 def answer_file_dialog(path):

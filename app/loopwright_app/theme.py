@@ -74,6 +74,10 @@ def _style_sheet() -> str:
     return f"""
 QMainWindow::separator, QSplitter::handle {{ background: {GROUND}; width: 4px; height: 4px; }}
 QMenuBar, QToolBar, QStatusBar {{ background: {GROUND}; border: none; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
+QMenu {{ background: {PANEL}; border: 1px solid {FAINT}; padding: 3px; }}
+QMenu::item:selected {{ background: {blend(PANEL, BLUE, 0.3)}; }}
+QMenu::item:disabled {{ color: {FAINT}; }}
 QMenuBar::item:selected {{ background: {RAISED}; }}
 QToolBar {{ spacing: 2px; padding: 2px 6px 6px 6px; }}
 QToolBar::separator {{ background: {BORDER}; width: 1px; margin: 6px 8px; }}

@@ -18,10 +18,6 @@ from loopwright_app.inspector.editors import NumberEditor
 Button = QMessageBox.StandardButton
 
 
-def empty_place(window):
-    return QPoint(15, window.canvas.height() - 15)
-
-
 def test_moving_a_block_takes_its_wires_along_and_is_one_undo(window):
     before, start = window.document.project, user.title_of(window, "opt_g")
     user.drag(window.canvas.viewport(), start, start + QPoint(-40, 10))
@@ -39,7 +35,7 @@ def test_a_wire_can_be_lifted_put_back_dropped_and_drawn_backwards(window):
     inlet = user.port(window, "opt_g.gradient", is_input=True)
     user.click(view, inlet)
     assert window.document.history.count() == 0
-    user.drag(view, inlet, empty_place(window))
+    user.drag(view, inlet, user.empty_place(window))
     assert "Block 'opt_g': input 'gradient' is not connected" in window.status.verdict.text()
     user.drag(view, inlet, user.port(window, "gan.generator_gradient", is_input=False))
     assert set(window.document.diagram.wires) == set(whole.wires)
@@ -71,7 +67,7 @@ def test_feedback_wires_pass_round_the_blocks_of_every_example(window):
 
 def test_pan_zoom_and_fit(window):
     canvas, start, zoom = window.canvas, user.title_of(window, "gan"), window.canvas.zoom()
-    user.drag(canvas.viewport(), empty_place(window), empty_place(window) + QPoint(40, -20))
+    user.drag(canvas.viewport(), user.empty_place(window), user.empty_place(window) + QPoint(40, -20))
     moved = user.title_of(window, "gan")
     assert moved == start + QPoint(40, -20)
     arguments = QPoint(), QPoint(0, 240), Qt.MouseButton.NoButton, user.PLAIN, Qt.ScrollPhase.NoScrollPhase, False
@@ -114,7 +110,7 @@ def test_a_click_on_a_sliders_track_jumps_there_in_one_edit(window):
 
 
 def test_choices_switches_and_tables_are_edited(window):
-    name = user.drop(window, "sgdm", empty_place(window) + QPoint(80, -40))
+    name = user.drop(window, "sgdm", user.empty_place(window) + QPoint(80, -40))
     user.click(window.inspector.editors[f"{name}.nesterov"].box, QPoint(6, 6))
     assert window.document.diagram.block(name).nesterov
     name = user.drop(window, "fuzzy-pid", QPoint(90, 40))
@@ -142,7 +138,9 @@ def test_an_unstable_loop_is_called_so_on_a_bounded_plot(qtbot, window, lr):
 def test_names_stay_text(window):
     field = next(field for field in window.inspector.findChildren(QLineEdit) if field.accessibleName() == "Name")
     user.type_into(field, "<b>&x</b>")
-    user.drag(window.canvas.viewport(), user.port(window, "<b>&x</b>.gradient", is_input=True), empty_place(window))
+    user.drag(
+        window.canvas.viewport(), user.port(window, "<b>&x</b>.gradient", is_input=True), user.empty_place(window)
+    )
     assert "<b>&x</b>" in window.status.verdict.text()
     assert "&lt;b&gt;&amp;x" in window.scene.blocks["<b>&x</b>"].toolTip()
     assert all(one.textFormat() == Qt.TextFormat.PlainText for one in window.findChildren(QLabel) if one.text())

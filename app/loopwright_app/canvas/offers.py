@@ -69,7 +69,7 @@ def matching(offers: Iterable[Offer], text: str) -> list[Offer]:
         return not title.startswith(wanted), wanted not in title, len(title) * (wanted in title)
 
     def holds(offer: Offer) -> bool:
-        about = f"{offer.title} {offer.name} {offer.shelf} {offer.purpose}".casefold()
-        return all(word in about for word in wanted.split())
+        names, about = f"{offer.title} {offer.name}".casefold(), f" {offer.shelf} {offer.purpose}".casefold()
+        return all(word in names or (len(word) > 2 and f" {word}" in about) for word in wanted.split())
 
     return sorted(filter(holds, offers), key=rank) if wanted else list(offers)

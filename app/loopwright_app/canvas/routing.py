@@ -100,7 +100,8 @@ def _search(start: Point, end: Point, obstacles: frozenset[Box], clearance: floa
     skirts = [_grown(box, clearance) for box in obstacles]
     walls = [_grown(box, min(clearance, 8) - 1) for box in obstacles]
     xs = sorted({first[0], last[0], *(x for box in skirts for x in box[::2])})
-    ys = sorted({first[1], last[1], (first[1] + last[1]) / 2, *(y for box in skirts for y in box[1::2])})
+    between = first[1] - clearance if first[1] == last[1] else (first[1] + last[1]) / 2  # room to turn round in
+    ys = sorted({first[1], last[1], between, *(y for box in skirts for y in box[1::2])})
     waiting: list[tuple[float, float, int, int, int, tuple[Point, ...]]]
     waiting, done = [(0.0, 0.0, xs.index(first[0]), ys.index(first[1]), _EAST, (start,))], set()
     while waiting:

@@ -1,0 +1,157 @@
+"""How quickly the window comes up, a rewire shows its response, and a canvas of 200 blocks pans.
+
+python benchmarks/canvas.py [--size 1920x1080]
+
+It needs a display (`xvfb-run -s "-screen 0 1920x1080x24"` will do). Each figure is given on the clock and as the
+processor time of the window's thread, which other work on the machine disturbs less.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from loopwright.diagram.block import catalogue
+from loopwright_app import theme
+from loopwright_app.window import MainWindow
+from window import PaintWatch, wait
+
+LEFT = Qt.MouseButton.LeftButton
+# The real command, with a word on standard output once the canvas is painted, and another at the first response.
+START = """
+import os, time
+from PySide6.QtCore import QTimer
+from loopwright_app.canvas.viewport import Viewport
+from loopwright_app.cli import main
+paint = Viewport.drawBackground
+def tell():
+    print(time.thread_time(), flush=True)
+def painted(canvas, *arguments):
+    Viewport.drawBackground = paint
+    paint(canvas, *arguments)
+    QTimer.singleShot(0, tell)
+    def watch():
+        if canvas.window().response.curves.shown:
+            tell()
+            os._exit(0)
+        QTimer.singleShot(10, watch)
+    QTimer.singleShot(1, watch)
+Viewport.drawBackground = painted
+main([])
+"""
+
+
+def start_up():
+    times = []
+    for _ in range(6):  # the first fills the caches
+        began = time.perf_counter()
+        with subprocess.Popen([sys.executable, "-c", START], stdout=subprocess.PIPE, text=True) as process:
+            times.append([(time.perf_counter() - began, float(line)) for line in process.stdout])
+    (up, up_busy), (response, _) = np.median(times[1:], axis=0)
+    print(f"Warm start to a painted window: {up:.2f} s (processor {up_busy:.2f} s); first response: {response:.2f} s")
+
+
+def timed(act, target):
+    """Milliseconds on the clock and on the processor until `act` has had `target` painted."""
+    watch = PaintWatch()
+    target.installEventFilter(watch)
+    began = time.perf_counter(), time.thread_time()
+    act()
+    while not watch.painted:
+        QApplication.processEvents()
+    return 1e3 * (time.perf_counter() - began[0]), 1e3 * (time.thread_time() - began[1])
+
+
+def summary(times):
+    clock, busy = zip(*times, strict=True)
+    slowest = np.quantile(clock, 0.95)
+    return (
+        f"median {statistics.median(clock):.1f} ms, 95% {slowest:.1f} ms (processor {statistics.median(busy):.1f} ms)"
+    )
+
+
+def rewire(window, source, target, times=12):
+    """From letting go of a wire until the new response is painted."""
+    canvas, scene, found = window.canvas, window.scene, []
+    for _ in range(times):
+        start, end = (canvas.mapFromScene(scene.place(one, is_input=one == target)) for one in (source, target))
+        QTest.mousePress(canvas.viewport(), LEFT, pos=start)
+        QTest.mouseMove(canvas.viewport(), end)
+        wait(lambda: window.simulator.is_current)
+        QTest.qWait(150)
+        found.append(
+            timed(lambda end=end: QTest.mouseRelease(canvas.viewport(), LEFT, pos=end), window.response.plot.viewport())
+        )
+        assert scene.diagram.wired()[target] == source
+        window.document.history.undo()
+    return summary(found)
+
+
+def pan(canvas, frames=90):
+    view, start = canvas.viewport(), QPoint(40, 40)
+    QTest.mousePress(view, Qt.MouseButton.MiddleButton, pos=start)
+    places = (start + QPoint(5 * abs(frame % 60 - 30) + 1, 2 * abs(frame % 60 - 30)) for frame in range(frames))
+    times = [timed(lambda place=place: QTest.mouseMove(view, place), view) for place in places]
+    QTest.mouseRelease(view, Qt.MouseButton.MiddleButton, pos=start)
+    return f"{1e3 / statistics.fmean(clock for clock, _ in times):.0f} frames a second, {summary(times)}"
+
+
+def crowded(diagram, blocks=200):
+    """The GAN with chains of controller blocks in rows of 14, which wires join from each row's end to the next."""
+    source, kinds = "gan.generator_gradient", ["gain", "clip", "gain", "noise"]
+    for index in range(blocks - len(diagram.blocks)):
+        block = catalogue()[kinds[index % 4]](**({"deviation": 0} if index % 4 == 3 else {}))
+        diagram = diagram.add(f"b{index}", block, (230 * (index % 14), 300 + 130 * (index // 14)))
+        diagram, source = diagram.connect(source, f"b{index}.in"), f"b{index}.out"
+    return diagram.connect(source, "opt_g.gradient")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", default="1920x1080")
+    size = parser.parse_args().size
+    start_up()
+    application = QApplication([])
+    theme.apply(application)
+    window = MainWindow("example:gan-mnist")
+    window.resize(*map(int, size.split("x")))
+    window.show()
+    wait(lambda: window.simulator.is_current)
+    window.session.close()  # no worker is to load torch meanwhile
+    document, canvas = window.document, window.canvas
+    plain = document.diagram
+
+    for kind in ("adam", "fuzzy-pid"):
+        spare = plain.add("spare", catalogue()[kind](), (450, 260)).connect("gan.generator_gradient", "spare.gradient")
+        document.edit_diagram("Add", spare)
+        print(
+            f"Rewire to {kind}, until its response is painted:", rewire(window, "spare.update", "gan.generator_update")
+        )
+
+    document.edit_diagram("Add", crowded(plain))
+    canvas.zoom_by(1 / canvas.zoom())
+    canvas.centerOn(500, 350)
+    print("Rewire among 200 blocks:", rewire(window, "b0.out", "b2.in", 6))
+    wait(lambda: window.simulator.is_current)
+    window.enlarger.enlarge(canvas)
+    QTest.qWait(200)
+    canvas.fit()
+    print(f"Pan {len(window.scene.blocks)} blocks at {size}, all in view:", pan(canvas))
+    canvas.zoom_by(1 / canvas.zoom())
+    print("The same at full size:", pan(canvas))
+    document.saved = document.project
+    window.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["LOOPWRIGHT_HOME"] = home
+        main()
