@@ -82,7 +82,7 @@ def test_a_diagnosis_is_shown_and_a_run_can_be_hidden(trained):
     user.click(runs.viewport(), QPoint(10, runs.visualItemRect(runs.item(0)).center().y()))
     assert not window.training.curves.shown
     assert window.filing.save()
-    assert open_project(window.document.path).hidden_runs == ("001",)
+    assert window.library.selected.folder.read_label().hidden
 
 
 def test_translations_stand_in_rows_of_both_directions(tmp_path):

@@ -8,7 +8,7 @@ import typer
 
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.project.project_file import EXAMPLE_PREFIX
-from loopwright_app.cli import doctor, language, projects, sample, train
+from loopwright_app.cli import doctor, export, language, projects, sample, train
 from loopwright_app.cli.common import BAD_INPUT, print_json
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for command in (
     projects.simulate,
     train.train,
     sample.sample,
+    export.export,
     language.score,
     language.find_alpha,
     doctor.download,

@@ -1,24 +1,26 @@
 """The losses and measures of real runs, one colour to a run."""
 
-import itertools
+import math
 
 import pyqtgraph as pg
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QMenu, QToolButton, QWidgetAction
 
 from loopwright.diagram.netlist import Floats
 from loopwright.diagram.parameters import format_value
 from loopwright.language.frontier import Truth
-from loopwright.metrics.smoothing import binned_means
+from loopwright.project.comparison import settled_changes
 from loopwright.project.language_run import known_truth
 from loopwright.project.run import Run
+from loopwright.project.traces import Overlay, Series
 from loopwright_app import theme
-from loopwright_app.plots.plot import Curves, Plot
+from loopwright_app.plots.marker import Rule
+from loopwright_app.plots.options import ViewingOptions
+from loopwright_app.plots.overlay import OverlayPlot
 from loopwright_app.readouts import Measure, measures_of
+from loopwright_app.runs.buttons import icon_button
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.widgets import Dropdown, Panel, tooltip
-
-SMOOTH_POINTS = 150
-_STYLES = (Qt.PenStyle.SolidLine, Qt.PenStyle.DotLine, Qt.PenStyle.DashLine, Qt.PenStyle.DashDotLine)
 
 
 def _quantities(truth: Truth | None) -> dict[str, Measure]:
@@ -43,30 +45,52 @@ def _quantities(truth: Truth | None) -> dict[str, Measure]:
 class TrainingPanel(Panel):
     redrawn = Signal()
 
-    def __init__(self, library: RunLibrary) -> None:
+    def __init__(self, library: RunLibrary, *, roomy: bool = False) -> None:
+        """A `roomy` one shows its options in full and names the runs, and draws only while it is on screen."""
         super().__init__("Training")
-        self._library = library
+        self._library, self._roomy = library, roomy
+        self._series: dict[tuple[Run, str, int], Series] = {}
+        self.options = ViewingOptions(across=roomy)
+        self.options.changed.connect(self._change_viewing)
+        self.viewing = self.options.viewing
         self.quantity = Dropdown("What to plot")
         self.quantity.setSizeAdjustPolicy(Dropdown.SizeAdjustPolicy.AdjustToContents)
         self._quantities: dict[str, Measure] = {}
         self.quantity.currentIndexChanged.connect(self._change_quantity)
-        self.plot = Plot("Training curves", "steps")
-        self.curves = Curves(self.plot)
-        self._lines: dict[tuple[float, int, str, str], pg.InfiniteLine] = {}
+        self.plot = self.curves = OverlayPlot()
+        self._lines: dict[tuple[float, bool, str, str], Rule] = {}
         self.header.addStretch()
+        self.header.addWidget(self.options if roomy else self._options_button())
         self.header.addWidget(self.quantity)
         self.body.addWidget(self.plot, 1)
-        library.changed.connect(self.redraw)
-        library.grew.connect(self.redraw)
+        for change in (library.changed, library.grew, theme.changed):
+            change.connect(self.redraw)
         self.redraw()
+
+    def _options_button(self) -> QToolButton:
+        button = icon_button("mdi6.tune", "Smoothing, axes and seeds")
+        menu, holder = QMenu(button), QWidgetAction(button)
+        holder.setDefaultWidget(self.options)
+        menu.addAction(holder)
+        button.clicked.connect(lambda: menu.popup(button.mapToGlobal(QPoint(0, -menu.sizeHint().height()))))
+        return button
 
     @property
     def shows_losses(self) -> bool:
         return bool(self.quantity.currentData() == "loss/")
 
     def x_of(self, run: Run, steps: Floats) -> Floats:
-        """Where these steps of a run lie on the x axis. They may be still to come."""
-        return steps
+        """Where these steps of a run lie on the x axis. They may be still to come.
+
+        A `Curve`, `Band` or `Rule` takes these as they are, also on a log axis.
+        """
+        return self.viewing.x_of(run, steps)
+
+    def _change_viewing(self) -> None:
+        before, self.viewing = self.viewing, self.options.viewing
+        if before.by_time != self.viewing.by_time:
+            self.plot.enableAutoRange()
+        self.redraw()
 
     def _change_quantity(self) -> None:
         self.plot.enableAutoRange()
@@ -84,56 +108,47 @@ class TrainingPanel(Panel):
             self.quantity.setCurrentIndex(max(self.quantity.findData(chosen), 0))
 
     def redraw(self) -> None:
+        if self._roomy and not self.isVisible():
+            return
         library = self._library
         truth = library.leading_truth
         self._offer(_quantities(truth))
         prefix = self.quantity.currentData()
-        self.plot.y_name = self._quantities[prefix].unit
+        self.plot.quantity, self.plot.y_name = self._quantities[prefix].label, self._quantities[prefix].unit
         # A share of samples, a KL and a cross-entropy do not belong on one axis.
         runs = [run for run in library.visible() if prefix != "hallucination" or known_truth(run) is truth]
-        # The generator comes first, and so gets the solid line.
-        names = sorted(
-            {name for run in runs for name in run.names(prefix)},
-            key=lambda name: ("generator" not in name, name),
-        )
-        styles = dict(zip(names, itertools.cycle(_STYLES), strict=False))
-        drawn = [(run, name) for run in runs for name in run.names(prefix)]
-        raw = [(run, name, "raw") for run, name in drawn if run is library.selected and "/" in name]
-        self.curves.keep([*raw, *drawn])
-        for run, name in drawn:
-            steps, values = run.series(name)
-            self.curves[run, name].draw(*binned_means(steps, values, SMOOTH_POINTS), library.colour(run), styles[name])
-            if (run, name, "raw") in raw:
-                self.curves[run, name, "raw"].draw(steps, values, theme.faded(library.colour(run), 0.2), width=1)
+        earlier, self._series = self._series, {}
+
+        def series_of(run: Run, name: str) -> Series:
+            key = run, name, run.log.bytes_read
+            return self._series.setdefault(key, earlier.get(key) or Series(run, name))
+
+        overlay = Overlay(runs, prefix, self.viewing, series_of)
+        legend = self.plot.show_overlay(overlay, {run: library.colour(run) for run in runs}, library.selected)
+        self.options.show_window(overlay.window)
 
         has_floor = prefix == "hallucination" and truth is None
         floor = library.selected.info.hallucination_floor if library.selected and has_floor else None
         self._mark(library.selected if library.selected in runs else None, floor)
-        legend = [
-            (name.removeprefix(prefix).lstrip("/"), theme.TEXT, style)
-            for name, style in styles.items()
-            if name != prefix
-        ]
+        if self._roomy:
+            legend += [(title, library.colour(run), Qt.PenStyle.SolidLine) for run, title in overlay.titles.items()]
         legend += [("real data", theme.MUTED, Qt.PenStyle.DashLine)] * (floor is not None)
         empty = "No run on show has logged this yet." if library.runs else "Press Train, and the losses stream in here."
-        self.plot.annotate(legend, "" if drawn else empty)
+        self.plot.annotate(legend, "" if overlay.traces else empty)
         self.redrawn.emit()
 
     def _mark(self, run: Run | None, floor: float | None) -> None:
         """An upright line wherever gains were changed, and a level one at the floor."""
-        wanted = {(floor, 0, "What real held-out data scores", "")} if floor is not None else set()
-        changes = run.changes if run else []
-        for (step, values), after in itertools.zip_longest(changes, changes[1:]):
-            if after is None or after[0] > step + 20:  # a drag changes a gain at every step: mark its end
-                text = ", ".join(f"{key} = {format_value(value)}" for key, value in values.items())
-                tag = f"α {values['alpha']:g}" if "alpha" in values else ""
-                wanted.add((step, 90, f"After step {step:,}: {text}", tag))
+        wanted = {(floor, False, "What real held-out data scores", "")} if floor is not None else set()
+        for step, values in settled_changes(run, gains=True) if run else ():
+            text = ", ".join(f"{key} = {format_value(value)}" for key, value in values.items())
+            tag = f"α {values['alpha']:g}" if "alpha" in values else ""
+            if run and math.isfinite(place := float(self.viewing.x_of(run, step))):
+                wanted.add((place, True, f"After step {step:,}: {text}", tag))
         for key in self._lines.keys() - wanted:
             self.plot.removeItem(self._lines.pop(key))
-        for place, angle, text, tag in wanted - self._lines.keys():
-            line = self._lines[place, angle, text, tag] = pg.InfiniteLine(
-                place, angle, pg.mkPen(theme.MUTED, style=Qt.PenStyle.DashLine)
-            )
+        for place, upright, text, tag in wanted - self._lines.keys():
+            line = self._lines[place, upright, text, tag] = Rule(place, theme.MUTED, upright=upright)
             if tag:
                 pg.InfLineLabel(line, tag, position=0.88, color=theme.MUTED).setFont(theme.small_font())
             line.setToolTip(tooltip(text))

@@ -3,11 +3,15 @@
 import datetime
 import os
 import shutil
+import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QFile, QObject, QTimer, Signal
 
-from loopwright.errors import LoopwrightError
+from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.export.curves import colour_of
 from loopwright.files import data_folder
 from loopwright.language.frontier import Truth
 from loopwright.project.language_run import known_truth
@@ -18,6 +22,7 @@ from loopwright_app import theme
 from loopwright_app.document import Document
 
 POLL_MS = 200
+READING_SECONDS = 0.015  # at a stretch, so that the window answers in between
 
 
 class RunLibrary(QObject):
@@ -26,6 +31,8 @@ class RunLibrary(QObject):
     changed = Signal()
     """The runs, or which of them are selected or on show."""
     grew = Signal()
+    read_more = Signal()
+    """`share_read` has moved."""
     failed = Signal(str)
 
     def __init__(self, document: Document) -> None:
@@ -33,7 +40,13 @@ class RunLibrary(QObject):
         self._document = document
         self.runs: list[Run] = []
         self.selected: Run | None = None
+        self.promised: set[Path] = set()
+        """The folders of runs that are about to appear."""
         self._scratch = Path()
+        self._put_off: set[Run] = set()
+        self._has_news = False
+        self._reader = QTimer(self)
+        self._reader.timeout.connect(self._read_more)
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self.poll)
         self._timer.start()
@@ -58,69 +71,140 @@ class RunLibrary(QObject):
         """That of the selected run, or else of the newest, or else of the runs to come."""
         return known_truth(self.selected or next(reversed(self.runs), self._document.project))
 
+    @property
+    def share_read(self) -> float | None:
+        """Of the logs, while long ones are being read."""
+        if not (left := sum(run.log.bytes_left for run in self._unread())):
+            return None
+        return 1 - left / (left + sum(run.log.bytes_read for run in self.runs))
+
     def close(self) -> None:
         self._timer.stop()
+        self._reader.stop()
+
+    def promise_path(self) -> Path:
+        """The folder for a new run. Take it out of `promised` once the run is there, or never will be."""
+        path = next_run_path(self.folder, self.promised)
+        self.promised.add(path)
+        return path
 
     def _load(self) -> None:
         self._scratch = data_folder("unsaved") / f"{datetime.datetime.now():%Y-%m-%d-%H%M%S-%f}-{os.getpid()}.runs"
-        self.runs, self.selected = [], None
+        self.runs, self.selected, self._put_off = [], None, set()
         for path in list_runs(self.folder):
             try:
-                self.runs.append(Run(path))
+                self.runs.append(Run(path, whole=False))
             except LoopwrightError as error:
                 self.failed.emit(str(error))
         self.select(next(reversed(self.visible() or self.runs), None))
 
-    def follow(self, path: Path) -> Run:
+    def follow(self, path: Path, name: str = "") -> Run:
         """Take in a run that has just begun, or begun again."""
-        run = next((run for run in self.runs if run.folder.path == path), None) or Run(path)
+        run = next((run for run in self.runs if run.folder.path == path), None) or Run(path, whole=False)
         if run not in self.runs:
             self.runs.append(run)
-        run.refresh()
-        self.set_visible(run, True)
+        run.refresh(whole=False)
+        self._relabel(run, hidden=False, name=name or run.label.name)
         self.select(run)
         return run
 
     def poll(self) -> None:
         for run in [run for run in self.runs if run.info.status.is_live]:
-            try:
-                if run.refresh():
-                    self.grew.emit()
-            except LoopwrightError as error:
-                self.runs.remove(run)
-                self.select(None if run is self.selected else self.selected)
-                self.failed.emit(str(error))
+            self._has_news |= self._refresh(run)
+        if self._has_news:
+            self._has_news = False
+            self.grew.emit()
+        if self._unread():
+            self._reader.start()
+
+    def _refresh(self, run: Run) -> bool:
+        try:
+            return run.refresh(whole=False)
+        except LoopwrightError as error:
+            self._forget(run)
+            self.failed.emit(str(error))
+            return False
+
+    def _unread(self) -> list[Run]:
+        """In the order in which they are wanted."""
+        runs = [run for run in reversed(self.runs) if run.log.bytes_left and run not in self._put_off]
+        return sorted(runs, key=lambda run: (run is not self.selected, run.label.hidden))
+
+    def _read_more(self) -> None:
+        end = time.monotonic() + READING_SECONDS
+        while (runs := self._unread()) and time.monotonic() < end:
+            self._has_news |= self._refresh(runs[0])
+            runs[0].log.cache()
+        if not runs:
+            self._reader.stop()
+            self.poll()
+        self.read_more.emit()
+
+    def stop_reading(self) -> None:
+        """Each run stays as far as it has been read, until it is selected or ticked."""
+        self._put_off = {run for run in self._unread() if not run.info.status.is_live}
+        self.read_more.emit()
 
     def select(self, run: Run | None) -> None:
         self.selected = run
+        self._put_off.discard(run)
+        self._reader.start()
         self.changed.emit()
 
     def colour(self, run: Run) -> str:
-        return theme.CURVES[self.runs.index(run) % len(theme.CURVES)]
+        return colour_of(run, theme.CURVES)
 
     def visible(self) -> list[Run]:
-        return [run for run in self.runs if run.folder.path.name not in self._document.project.hidden_runs]
+        return [run for run in self.runs if not run.label.hidden]
 
-    def set_visible(self, run: Run, visible: bool) -> None:
-        self._set_hidden([other for other in self.runs if other not in (run, *self.visible())] + [run] * (not visible))
-
-    def _set_hidden(self, runs: list[Run]) -> None:
-        names = sorted(run.folder.path.name for run in runs)
-        self._document.become(self._document.project.changed(hidden_runs=names))
+    def show_only(self, shown: Sequence[Run]) -> None:
+        for run in self.runs:
+            self._relabel(run, hidden=run not in shown)
         self.changed.emit()
+
+    def relabel(self, run: Run, **values: Any) -> None:
+        """Rename, recolour, hide or show it."""
+        self._relabel(run, **values)
+        self.changed.emit()
+
+    def _relabel(self, run: Run, **values: Any) -> None:
+        if run.label.hidden and not values.get("hidden", True):
+            self._put_off.discard(run)
+        try:
+            if any(getattr(run.label, key) != value for key, value in values.items()):
+                run.relabel(**values)
+        except (OSError, LoopwrightError) as error:
+            self.failed.emit(f"The change will not be kept. {describe_failure(error)}")
+
+    def trash(self, run: Run) -> bool:
+        """False if there is no trash that takes it."""
+        if not QFile(str(run.folder.path)).moveToTrash():
+            return False
+        self._forget(run)
+        return True
+
+    def erase(self, run: Run) -> None:
+        run.folder.info_file.unlink()  # first, so that a failure leaves either a whole run or none
+        self._forget(run)
+        shutil.rmtree(run.folder.path)
+
+    def _forget(self, run: Run) -> None:
+        place = self.runs.index(run)
+        del self.runs[place]
+        neighbour = self.runs[max(place - 1, 0)] if self.runs else None
+        self.select(neighbour if run is self.selected else self.selected)
 
     def gather(self) -> None:
         """Bring runs to the project's folder after it was saved under a new name. A live run waits until it ends."""
-        hidden = [run for run in self.runs if run not in self.visible()]
         for run in self.runs:
             home = run.folder.path.parent
             if home != self.folder and not run.info.status.is_live:
                 target = self.folder / run.folder.path.name
-                target = next_run_path(self.folder) if target.exists() else target
-                run.folder = relocate_run(run.folder, target, keep_original=home != self._scratch)
+                target = next_run_path(self.folder, self.promised) if target.exists() else target
+                run.log.folder = relocate_run(run.folder, target, keep_original=home != self._scratch)
         if self._scratch.is_dir() and not any(self._scratch.iterdir()):
             self._scratch.rmdir()
-        self._set_hidden(hidden)
+        self.changed.emit()
 
     def discard_unsaved(self) -> None:
         if self.has_unsaved_runs:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from loopwright.errors import describe_failure
 from loopwright.project.project import Project
 from loopwright.project.run import Run
-from loopwright.project.run_folder import Status, next_run_path
+from loopwright.project.run_folder import Status
 from loopwright.training.client import Worker
 from loopwright.training.commands import Command
 from loopwright.training.gains import gain_changes
@@ -37,6 +37,8 @@ class Session(QObject):
     progressed = Signal(str, float)
     devices_found = Signal(list)
     downloaded = Signal()
+    ended = Signal(bool, bool)
+    """A job is over: whether it made or resumed a run, and whether it ran its course, neither stopped nor failed."""
     failed = Signal(str)
 
     def __init__(self, document: Document, library: RunLibrary) -> None:
@@ -46,7 +48,8 @@ class Session(QObject):
         self.worker: Worker | None = None
         self.run: Run | None = None
         self._job = ""
-        self._trained = Project()
+        self._trained: Project | None = None  # None where the sliders have no say
+        self._name, self._path, self._was_stopped = "", Path(), False
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self._poll)
         self._timer.start()
@@ -57,17 +60,22 @@ class Session(QObject):
         if self._timer.isActive():
             self._submit("prepare", project=self._document.project.model_dump(mode="json"))
 
-    def train(self) -> None:
-        self._trained = self._document.project
-        path, project = next_run_path(self._library.folder), self._trained.model_dump(mode="json")
-        self._begin("train", State.STARTING, project=project, path=str(path), device=self.device)
+    def train(self, project: Project | None = None, name: str = "") -> None:
+        """The open project, whose sliders then act on the run, or else another, which keeps its own gains."""
+        self._trained = None if project else self._document.project
+        self._name, self._path = name, self._library.promise_path()
+        stored = (project or self._document.project).model_dump(mode="json")
+        self._begin("train", State.STARTING, project=stored, path=str(self._path), device=self.device)
 
-    def resume_run(self, run: Run) -> None:
-        """Go on to the end of the run or, if that is further, to the project's number of steps."""
-        self._trained = run.project
-        steps = max(run.project.training.steps, self._document.project.training.steps)
-        values = {"training.steps": steps}
-        self._begin("train", State.STARTING, path=str(run.folder.path), values=values, device=self.device)
+    def resume_run(self, run: Run, steps: int | None = None, *, steered: bool = True) -> None:
+        """Go on to `steps`, or else to the end of the run or, if that is further, to the project's number of steps."""
+        self._trained, self._name, self._path = run.project if steered else None, "", run.folder.path
+        values = {"training.steps": steps or max(run.total_steps, self._document.project.training.steps)}
+        self._begin("train", State.STARTING, path=str(self._path), values=values, device=self.device)
+
+    def is_opening(self, run: Run) -> bool:
+        """Whether it is being resumed, which it is for a while before the worker locks it."""
+        return self.state is not State.IDLE and self._job == "train" and run.folder.path == self._path
 
     def download(self, kind: str) -> None:
         self._download(kind=kind)
@@ -87,6 +95,7 @@ class Session(QObject):
         self._enter(State.TRAINING if paused else State.PAUSED)
 
     def stop(self) -> None:
+        self._was_stopped = True
         self._tell(Command.STOP)
         if self.state is State.STARTING and self.worker:
             self.worker.tell("prepare", Command.STOP)  # the run may be queued behind it
@@ -95,6 +104,7 @@ class Session(QObject):
     def finish(self) -> None:
         """Stop whatever runs, and wait until it is on disk."""
         if self.worker and self.state is not State.IDLE:
+            self._was_stopped = True
             self.worker.close()
             self._poll()
 
@@ -105,7 +115,7 @@ class Session(QObject):
             self.worker.close(at_once=True)
 
     def _begin(self, job: str, state: State, **arguments: Any) -> None:
-        self._job = job
+        self._job, self._was_stopped = job, False
         self._submit(job, **arguments)
         self._enter(state)
         self.progressed.emit("Starting", 0)
@@ -123,7 +133,7 @@ class Session(QObject):
         self.state_changed.emit()
 
     def _pass_on_gains(self, before: Project, after: Project) -> None:
-        if self.state in (State.STARTING, State.TRAINING, State.PAUSED):
+        if self._trained and self.state in (State.STARTING, State.TRAINING, State.PAUSED):
             shared = gain_changes(self._trained, after).keys() | gain_changes(self._trained, before).keys()
             if changes := {key: value for key, value in gain_changes(before, after).items() if key in shared}:
                 self._tell(changes)
@@ -137,7 +147,7 @@ class Session(QObject):
                 case "progress" if ours or self.state is State.STARTING:
                     self.progressed.emit(event["task"], event["share"])
                 case "started":
-                    self.run = self._library.follow(Path(event["path"]))
+                    self.run = self._library.follow(Path(event["path"]), self._name)
                     self._enter(State.TRAINING if self.state is State.STARTING else self.state)
                 case "warning":
                     self.failed.emit(event["message"])
@@ -151,6 +161,7 @@ class Session(QObject):
 
     def _end(self, error: str) -> None:
         run, self.run = self.run, None
+        self._library.promised.discard(self._path)
         self._library.poll()
         try:
             self._library.gather()
@@ -161,3 +172,4 @@ class Session(QObject):
             self.failed.emit(run.info.message if run and not error else error)
         elif self._job == "download":
             self.downloaded.emit()
+        self.ended.emit(run is not None, not (error or self._was_stopped))

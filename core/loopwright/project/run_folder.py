@@ -1,20 +1,24 @@
 """The layout of a run folder. The window, the command line and the worker all go through this."""
 
+import contextlib
 import re
 import shutil
 import uuid
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import filelock
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
+from pydantic import Field
 
 from loopwright.diagram.parameters import Settings
 from loopwright.errors import LoopwrightError
+from loopwright.files import write_atomically
 from loopwright.project.project import FORMAT
 from loopwright.project.project_file import open_project, read_versioned, save_project
 
@@ -46,6 +50,21 @@ class RunInfo(Settings):
     hallucination_floor: float | None
     status: Status = Status.RUNNING
     message: str = ""
+    origin: str = ""
+    """For a branch: the run and the step that it came from."""
+
+
+class Label(Settings):
+    """The content of `label.json`. The user's say has its own file, since a worker may be rewriting `run.json`."""
+
+    format: Literal[1] = FORMAT
+    name: str = Field("", max_length=200)
+    colour: Annotated[int, Field(ge=0)] | Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")] | None = None
+    """A place in the palette, which follows the theme, or one fixed colour."""
+    hidden: bool = False
+
+
+_Stored = TypeVar("_Stored", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -63,6 +82,19 @@ class RunFolder:
     @property
     def log_file(self) -> Path:
         return self.path / "metrics.jsonl"
+
+    @property
+    def label_file(self) -> Path:
+        return self.path / "label.json"
+
+    @property
+    def cache_file(self) -> Path:
+        return self.path / ".metrics.npz"
+
+    @property
+    def number(self) -> int:
+        """0 if its name is not a number."""
+        return _number(self.path)
 
     def samples_file(self, step: int) -> Path:
         return self.path / "samples" / f"{step:09d}.safetensors"
@@ -84,11 +116,13 @@ class RunFolder:
     def read_info(self) -> RunInfo:
         if not self.info_file.is_file():
             raise LoopwrightError(f"{self.path} is not a run folder: it has no run.json.")
-        stored = read_versioned(self.info_file, "run")
-        try:
-            return RunInfo.checked(stored)
-        except LoopwrightError as error:
-            raise LoopwrightError(f"{self.info_file}: {error}") from None
+        return _read(self.info_file, RunInfo)
+
+    def read_label(self) -> Label:
+        return _read(self.label_file, Label) if self.label_file.exists() else Label()
+
+    def write_label(self, label: Label) -> None:
+        write_atomically(self.label_file, label.model_dump_json(indent=2).encode())
 
     def is_being_written(self) -> bool:
         try:
@@ -98,6 +132,14 @@ class RunFolder:
             return True
         except OSError:  # nobody writes a read-only folder
             return False
+
+
+def _read(path: Path, kind: type[_Stored]) -> _Stored:
+    stored = read_versioned(path, "run")
+    try:
+        return kind.checked(stored)
+    except LoopwrightError as error:
+        raise LoopwrightError(f"{path}: {error}") from None
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
@@ -112,19 +154,26 @@ def list_runs(folder: Path) -> list[Path]:
     return sorted((file.parent for file in folder.glob("[!.]*/run.json")), key=lambda run: (_number(run), run.name))
 
 
-def next_run_path(folder: Path) -> Path:
-    return folder / f"{max(map(_number, folder.glob('*')), default=0) + 1:03d}"
+def next_run_path(folder: Path, promised: Iterable[Path] = ()) -> Path:
+    return folder / f"{max(map(_number, [*folder.glob('*'), *promised]), default=0) + 1:03d}"
 
 
-def relocate_run(run: RunFolder, target: Path, *, keep_original: bool) -> RunFolder:
-    """Copy or move a run that nobody is writing. It appears at `target` whole, with its data still linked."""
+@contextlib.contextmanager
+def drafting(target: Path) -> Iterator[RunFolder]:
+    """A folder to make, which then appears at `target` whole or not at all."""
     draft = RunFolder(target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp"))
     try:
-        shutil.copytree(run.path, draft.path)
-        save_project(open_project(run.project_file), draft.project_file)
+        yield draft
         draft.path.rename(target)
     finally:
         shutil.rmtree(draft.path, ignore_errors=True)
+
+
+def relocate_run(run: RunFolder, target: Path, *, keep_original: bool) -> RunFolder:
+    """Copy or move a run that nobody is writing, with its data still linked."""
+    with drafting(target) as draft:
+        shutil.copytree(run.path, draft.path, ignore=shutil.ignore_patterns(".*.tmp"))
+        save_project(open_project(run.project_file), draft.project_file)
     if not keep_original:
         shutil.rmtree(run.path)
     return RunFolder(target)

@@ -1,5 +1,6 @@
 """Writes a run folder."""
 
+import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +17,8 @@ from loopwright.files import write_atomically
 from loopwright.project.project import Project
 from loopwright.project.project_file import save_project
 from loopwright.project.run_folder import RunFolder, RunInfo, Status
+
+LONGEST_LINE = 2**24
 
 
 def check_unused(path: Path) -> None:
@@ -49,8 +52,8 @@ class RunWriter(ExitStack):
 
     def rewind(self, step: int) -> None:
         """Go on from a checkpoint. Readers drop whatever the log holds of later steps."""
-        self._log.seek(0)
-        self._log.truncate(self._log.read().rfind(b"\n") + 1)  # a crash may have left half a line
+        start = self._log.seek(max(self._log.seek(0, os.SEEK_END) - LONGEST_LINE, 0))
+        self._log.truncate(start + self._log.read().rfind(b"\n") + 1)  # a crash may have left half a line
         self.log(step, {"event": "resume"})
         self.set_status(Status.RUNNING)
 

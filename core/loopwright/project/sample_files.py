@@ -33,12 +33,12 @@ def write_samples(arrays: Arrays, path: Path) -> None:
         case ".csv":
             np.savetxt(content, samples, "%.7g", ",", header="x,y", comments="")
         case _:
-            (_scatter(samples) if "points" in arrays else _picture(sample_sheet(arrays))).save(content, "PNG")
+            (_scatter(samples) if "points" in arrays else sheet_picture(sample_sheet(arrays))).save(content, "PNG")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, content.getvalue())
 
 
-def _picture(sheet: Sheet) -> Image.Image:
+def sheet_picture(sheet: Sheet) -> Image.Image:
     height, width = (side + GAP for side in sheet.images.shape[2:])
     picture = Image.new("RGB", (sheet.columns * width + GAP, sheet.rows * height + GAP), "gray")
     for cell, image in enumerate(sheet.images):

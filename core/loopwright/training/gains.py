@@ -9,7 +9,7 @@ from loopwright.models.base import ModelBlock
 from loopwright.project.project import Project
 
 
-def _controllers(project: Project) -> dict[str, type]:
+def controllers(project: Project) -> dict[str, type[Block]]:
     return {
         name: type(section)
         for name, section in project.sections()
@@ -25,7 +25,7 @@ def differences(old: Project, new: Project) -> dict[str, Any]:
 
 def gain_changes(old: Project, new: Project) -> dict[str, Any]:
     """Those of the `differences` that a run in progress can take on."""
-    shared = {name for name, _ in _controllers(old).items() & _controllers(new).items()}
+    shared = {name for name, _ in controllers(old).items() & controllers(new).items()}
     takes_alpha = any(model.trains_on_alpha() for model in old.diagram.find(ModelBlock).values())
     return {
         key: value

@@ -1,0 +1,215 @@
+"""`loopwright export`"""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from loopwright.diagram.parameters import shorten, suggest
+from loopwright.errors import LoopwrightError
+from loopwright.export import animation, curves, results, samples, tables, weights
+from loopwright.export.chart import PICTURES, Chart
+from loopwright.progress import Progress
+from loopwright.project.checkpoint_file import CheckpointFile
+from loopwright.project.language_run import known_truth
+from loopwright.project.project import Project
+from loopwright.project.project_file import EXAMPLE_PREFIX, runs_folder
+from loopwright.project.run import Run
+from loopwright.project.run_folder import list_runs
+from loopwright.project.traces import USUAL_SHARE, Overlay, Viewing
+from loopwright_app import system
+from loopwright_app.cli.common import JsonOption, SetOption, load, parse_values, print_json, progress_display
+from loopwright_app.readouts import measures_of
+
+_PLOTS = (*PICTURES, ".csv")
+_QUANTITIES = {"losses": "loss/", "gradients": "gradient/", "scopes": "scope/"}
+# What can be written, in which kinds of file, and the options that bear on it.
+_CURVE_OPTIONS = ("--smoothing", "--log-x", "--log-y", "--time", "--over-seeds", "--size")
+_KINDS = {
+    "response": (_PLOTS, ("--set", "--size")),
+    "diagram": (PICTURES, ("--set",)),
+    "metrics": ((".csv",), ()),
+    "table": ((".csv",), ("--over-seeds",)),
+    "samples": ((*_PLOTS, ".npy", ".txt"), ("--step",)),
+    "animation": (animation.FILMS, ()),
+    "weights": ((".safetensors",), ("--step", "--network")),
+} | dict.fromkeys(_QUANTITIES, (_PLOTS, _CURVE_OPTIONS))
+_BY_SUFFIX = {".safetensors": "weights", ".npy": "samples", ".txt": "samples"} | dict.fromkeys(
+    animation.FILMS, "animation"
+)
+
+
+def export(
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="PROJECT_OR_RUN...", help="A .loop file, example:NAME, or run folders to overlay."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help=".svg .pdf .png .csv; .gif .webp; .safetensors.")],
+    what: Annotated[
+        str, typer.Option(help=f"{', '.join(_KINDS)}, or a logged name. If left out, it follows from the suffix.")
+    ] = "",
+    step: Annotated[
+        int | None, typer.Option(min=0, help="Of the samples or the weights. The last if left out.")
+    ] = None,
+    network: Annotated[str, typer.Option(help="Only this network's weights, such as generator.")] = "",
+    smoothing: Annotated[
+        float | None, typer.Option(help=f"The moving mean's width, as a share of the run. {USUAL_SHARE} if left out.")
+    ] = None,
+    log_x: Annotated[bool, typer.Option("--log-x", help="A logarithmic x axis.")] = False,
+    log_y: Annotated[bool, typer.Option("--log-y", help="A logarithmic y axis.")] = False,
+    by_time: Annotated[bool, typer.Option("--time", help="Seconds along x, not steps.")] = False,
+    over_seeds: Annotated[bool, typer.Option("--over-seeds", help="The mean and spread over seeds.")] = False,
+    size: Annotated[str, typer.Option(metavar="WxH", help="Of a plot, in inches, such as 3.25x2.5.")] = "",
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a plot, the diagram, data, samples, an animation or the weights."""
+    is_project = len(sources) == 1 and not Path(sources[0]).is_dir()
+    suffix = out.suffix.lower()
+    usual = "response" if is_project else "metrics" if suffix == ".csv" else "losses"
+    what = what.lower() if what.lower() in _KINDS else what or _BY_SUFFIX.get(suffix, usual)
+    suffixes, options = _KINDS.get(what, _KINDS["losses"])
+    if suffix not in suffixes:
+        raise LoopwrightError(f"Cannot write {what} as {shorten(out.name)}: use {', '.join(suffixes)}.")
+    if what != "table" and suffix == ".csv":  # a table holds the values as they were logged
+        options = tuple(option for option in options if option not in _CURVE_OPTIONS)
+    given = assignments, step is not None, network, smoothing is not None, log_x, log_y, by_time, over_seeds, size
+    for option, value in zip(("--set", "--step", "--network", *_CURVE_OPTIONS), given, strict=True):
+        if value and option not in options:
+            raise LoopwrightError(f"{option} has no bearing on {what} in a {suffix} file.")
+    if smoothing is not None and not 0 <= smoothing <= 1:
+        raise LoopwrightError(f"--smoothing is a share of the run, from 0 to 1; got {smoothing}.")
+    if out.is_dir() or (out.exists() and not force):
+        raise LoopwrightError(f"{out} already exists. Choose another name{' or add --force' * out.is_file()}.")
+
+    viewing = Viewing(USUAL_SHARE if smoothing is None else smoothing, log_x, log_y, by_time, over_seeds)
+    with progress_display() as progress:
+        job, runs = _Job(what, out, step, network, viewing, _inches(size), progress), []
+        if what in ("response", "diagram"):
+            if len(sources) > 1:
+                raise LoopwrightError(f"The {what} is of one project or run.")
+            file = sources[0] if is_project else str(Run(Path(sources[0]), whole=False).folder.project_file)
+            job.of_project(load(file, parse_values(assignments)))
+        else:
+            job.of_runs(runs := [run for source in sources for run in _runs_in(source, progress)])
+    if as_json:
+        print_json({"file": str(out), "what": what, "runs": [str(run.folder.path) for run in runs]})
+    else:
+        print(f"Wrote {out}")
+
+
+@dataclass
+class _Job:
+    what: str
+    out: Path
+    step: int | None
+    network: str
+    viewing: Viewing
+    size: tuple[float, float] | None
+    progress: Progress
+
+    @property
+    def is_table(self) -> bool:
+        return self.out.suffix.lower() == ".csv"
+
+    @property
+    def path(self) -> Path:
+        self.out.parent.mkdir(parents=True, exist_ok=True)
+        return self.out
+
+    def of_project(self, project: Project) -> None:
+        if self.what == "diagram":
+            _save_diagram(project, self.path)
+        elif self.is_table:
+            tables.save_chart_data([curves.response_chart(project)], self.path)
+        else:
+            self._draw(curves.response_chart(project))
+
+    def of_runs(self, runs: list[Run]) -> None:
+        run, progress = runs[0], self.progress
+        if self.what == "samples" and len(runs) > 1 and self.out.suffix.lower() in PICTURES:
+            samples.save_side_by_side(runs, self.step, self.path, progress)
+        elif self.what in ("samples", "animation", "weights") and len(runs) > 1:
+            raise LoopwrightError(f"There are {len(runs)} runs here. Name one, such as {runs[-1].folder.path}.")
+        elif self.what == "samples":
+            step = samples.step_at_or_before(run, self.step)
+            if self.step not in (None, step):
+                raise LoopwrightError(f"There are no samples at step {self.step}. The last before it are at {step}.")
+            samples.save_samples(run, step, run.samples(step), self.path, progress)
+        elif self.what == "animation":
+            animation.save_animation(run, self.path, progress)
+        elif self.what == "weights":
+            weights.save_weights(CheckpointFile(run, self.step), self.path, self.network, progress)
+        elif self.what == "table":
+            results.save_results(runs, self.path, self.viewing.over_seeds)
+        elif self.what == "metrics":
+            tables.save_metrics(runs, self.path, progress)
+        else:
+            self._curves(runs)
+
+    def _curves(self, runs: list[Run]) -> None:
+        prefix = _QUANTITIES.get(self.what, self.what)
+        logged = {name: None for run in runs for name in run.names()}
+        if (
+            self.what not in _QUANTITIES
+            and prefix not in logged
+            and f"{prefix}/" not in (name[: len(prefix) + 1] for name in logged)
+        ):
+            raise LoopwrightError(f"No run has logged {shorten(prefix)}. {suggest(prefix, [*_KINDS, *logged])}")
+        if self.is_table:
+            tables.save_metrics(runs, self.path, self.progress, prefix)
+            return
+        truths = {known_truth(run) for run in runs}
+        if prefix == "hallucination" and len(truths) > 1:
+            raise LoopwrightError("These runs measure hallucination in different ways, which do not share an axis.")
+        name = {"losses": "loss", "gradients": "gradient norm", "scopes": "RMS"}.get(self.what, self.what)
+        if measure := measures_of(truths.pop()).get(prefix):
+            name = ", ".join(filter(None, [measure.label, measure.unit]))
+        self._draw(curves.overlay_chart(Overlay(runs, prefix, self.viewing), name))
+
+    def _draw(self, chart: Chart) -> None:
+        from loopwright.export.drawing import save_charts
+
+        save_charts([chart], self.path, self.progress, size=self.size)
+
+
+def _runs_in(source: str, progress: Progress) -> list[Run]:
+    """A run folder itself. Of a project or a folder of runs, those that are not hidden."""
+    folder = Path(source)
+    if not folder.is_dir():
+        folder = runs_folder(
+            load(source, {}), Path(source.replace(EXAMPLE_PREFIX, "", 1) + ".loop" * source.startswith(EXAMPLE_PREFIX))
+        )
+    if (folder / "run.json").exists():
+        runs = [Run(folder, whole=False)]
+    elif not (runs := [run for path in list_runs(folder) if not (run := Run(path, whole=False)).label.hidden]):
+        raise LoopwrightError(f"There is no run in {folder}, or every one is hidden.")
+    for run in runs:
+        while run.log.bytes_left:
+            progress(f"Reading {run.folder.path}", run.log.bytes_read / (run.log.bytes_read + run.log.bytes_left))
+            run.refresh(whole=False)
+    return runs
+
+
+def _inches(size: str) -> tuple[float, float] | None:
+    if not size:
+        return None
+    try:
+        width, height = map(float, size.lower().replace("×", "x").split("x"))
+    except ValueError:
+        width = height = math.nan
+    if not (1.5 <= width <= 20 and 1.5 <= height <= 20):
+        raise LoopwrightError(f"--size takes inches from 1.5 to 20, as in 3.25x2.5; got {shorten(size)}.")
+    return width, height
+
+
+def _save_diagram(project: Project, path: Path) -> None:
+    """Qt draws it, as on the canvas, but needs no display for that."""
+    try:
+        from loopwright_app.canvas.picture import save_diagram
+    except ImportError:
+        raise LoopwrightError(system.library_advice(system.missing_libraries())) from None
+    save_diagram(project.diagram, path)

@@ -1,0 +1,1 @@
+"""Files for papers and for other programs. Nothing here needs a display."""
