@@ -50,10 +50,13 @@ main([])
 
 
 def start_up():
-    times = []
+    times, environment = [], os.environ | {"PYTHONPYCACHEPREFIX": os.environ["LOOPWRIGHT_HOME"] + "/bytecode"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     for _ in range(6):  # the first fills the caches
         began = time.perf_counter()
-        with subprocess.Popen([sys.executable, "-c", START], stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            [sys.executable, "-c", START], stdout=subprocess.PIPE, text=True, env=environment
+        ) as process:
             times.append([(time.perf_counter() - began, float(line)) for line in process.stdout])
     (up, up_busy), (response, _) = np.median(times[1:], axis=0)
     print(f"Warm start to a painted window: {up:.2f} s (processor {up_busy:.2f} s); first response: {response:.2f} s")
