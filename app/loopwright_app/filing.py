@@ -1,18 +1,23 @@
 """New, Open and Save, and the questions that keep work from being lost."""
 
+import functools
 import re
+import time
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.progress import Cancelled, Progress
 from loopwright.project.project import Project
 from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, open_project, save_project
+from loopwright.project.run_folder import RunFolder, relocate_run
 from loopwright_app.document import Document
 from loopwright_app.preferences import recent_projects, remember_project
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
+from loopwright_app.waiting import wait_for
 from loopwright_app.widgets import ask
 
 _FILTER = "Loopwright projects (*.loop)"
@@ -99,16 +104,23 @@ class Filing(QObject):
             save_project(project, path)
             document.path, document.name, document.saved = path, path.stem, project
             document.become(project)
-            self._library.gather()
+            self._library.gather(self._relocate)
             if document.is_modified:  # a hidden run got another number on the way
                 save_project(document.project, path)
                 document.saved = document.project
+        except Cancelled:
+            self.failed.emit("The project is saved, but not all its runs are with it. Save again to bring them.")
+            return False
         except (OSError, LoopwrightError) as error:
             self.failed.emit(f"Could not save. {describe_failure(error)}")
             return False
         remember_project(path)
         self.saved.emit()
         return True
+
+    def _relocate(self, run: RunFolder, target: Path, *, keep_original: bool) -> RunFolder:
+        work = functools.partial(relocate_run, run, target, keep_original=keep_original)
+        return wait_for(self._window, "Saving the runs", lambda progress: work(progress=progress))
 
     def _folder(self) -> Path:
         return self._document.path.parent if self._document.path else Path.home()
@@ -120,7 +132,12 @@ class Filing(QObject):
             question = "The worker is still busy. Stop it? A run keeps a checkpoint, and can be resumed."
             if self._ask(question, _Button.Yes | _Button.Cancel) != _Button.Yes:
                 return False
-            self._session.finish()
+        if self._session.state is not State.IDLE:  # it may have ended while the question stood
+            self._session.stop()
+            try:
+                wait_for(self._window, "Stopping the worker", self._await_worker)
+            except Cancelled:
+                return False
         if not self.has_unsaved_work:
             return True
         runs = " and its runs" if self._library.has_unsaved_runs else ""
@@ -128,6 +145,11 @@ class Filing(QObject):
         if answer == _Button.Discard:
             self._library.discard_unsaved()
         return answer == _Button.Discard or (answer == _Button.Save and self.save())
+
+    def _await_worker(self, progress: Progress) -> None:
+        while self._session.state is not State.IDLE:
+            progress("Waiting for the worker to store its work", 0)
+            time.sleep(0.02)
 
     def _ask(self, question: str, buttons: _Button) -> int:
         return ask(self._window, question, buttons)

@@ -34,6 +34,7 @@ class Gallery(QDialog):
         self.list.itemDoubleClicked.connect(self.accept)
         self.list.setCurrentRow(0)
         buttons = QDialogButtonBox(_Button.Open | _Button.Cancel)
+        buttons.button(_Button.Open).setDefault(True)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.accepted.connect(lambda: self.chosen.emit(EXAMPLE_PREFIX + list(self._examples)[self.list.currentRow()]))

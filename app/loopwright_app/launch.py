@@ -1,25 +1,43 @@
 """Starts the window."""
 
+import contextlib
+import gc
 import signal
 import sys
 import traceback
+from collections.abc import Iterator
 from types import TracebackType
 from typing import Any
 
 from PySide6.QtWidgets import QApplication
 
 from loopwright.errors import LoopwrightError, describe_failure
-from loopwright_app import theme
-from loopwright_app.about import app_icon
-from loopwright_app.window import MainWindow
+
+
+@contextlib.contextmanager
+def _hurrying() -> Iterator[None]:
+    """Spares the start some work that does nothing for the window."""
+    gc.disable()  # nearly all that is made now is there to stay
+    sys.modules["cuda"] = None  # type: ignore[assignment]  # pyqtgraph would load it for a video widget, if it could
+    try:
+        yield
+    finally:
+        del sys.modules["cuda"]
+        gc.freeze()  # later collections are short too, and do not stall a plot
+        gc.enable()
 
 
 def launch(source: str | None, values: dict[str, Any]) -> int:
-    application = QApplication(["loopwright"])
-    application.setApplicationName("Loopwright")
-    application.setWindowIcon(app_icon())
-    theme.apply(application)
-    window = MainWindow(source)
+    with _hurrying():
+        from loopwright_app import theme
+        from loopwright_app.about import app_icon
+        from loopwright_app.window import MainWindow
+
+        application = QApplication(["loopwright"])
+        application.setApplicationName("Loopwright")
+        application.setWindowIcon(app_icon())
+        theme.apply(application)
+        window = MainWindow(source)
     window.document.edit("Set", window.document.project.with_values(values))
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

@@ -32,7 +32,7 @@ _COLOURS = {
     "ORANGE": ("#f0a830", "#c98200"),
     "GREEN": ("#2fc79a", "#009470"),
     "PINK": ("#dc8fbb", "#c468a0"),
-    "YELLOW": ("#eee35a", "#625a00"),
+    "YELLOW": ("#eee35a", "#94944a"),
     "RED": ("#ff6f4f", "#c43c00"),
     "VIOLET": ("#9d9bff", "#43309c"),
     "SILVER": ("#c9d1dc", "#2f3640"),

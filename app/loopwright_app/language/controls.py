@@ -31,10 +31,16 @@ def row(*widgets: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayout
     return made
 
 
-def key_label(text: str, colour: str) -> QLabel:
-    made = label(text, "small")
-    made.setStyleSheet(f"color: {colour}")
-    return made
+class KeyLabel(QLabel):
+    def __init__(self, text: str, colour: str) -> None:
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText)
+        self.setObjectName("small")
+        self._colour = colour
+        self._take_theme()
+        theme.changed.connect(self._take_theme)
+
+    def _take_theme(self) -> None:
+        self.setStyleSheet(f"color: {theme.current(self._colour)}")
 
 
 class Page(QWidget):

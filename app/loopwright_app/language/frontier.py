@@ -6,7 +6,7 @@ from loopwright.metrics.tradeoff import objective
 from loopwright.project.language_run import known_truth, stored_frontier
 from loopwright_app import theme
 from loopwright_app.document import Document
-from loopwright_app.language.controls import key_label, row
+from loopwright_app.language.controls import KeyLabel, row
 from loopwright_app.language.subject import Subject
 from loopwright_app.plots.marker import Marker
 from loopwright_app.plots.plot import Curves, Plot
@@ -38,7 +38,9 @@ class FrontierPlot(Plot):
         curves = {name: curve for name in SAMPLERS if self._figure in (curve := getattr(frontier, name) or {})}
         self.curves.keep(list(curves))
         for name, curve in curves.items():
-            self.curves[name].draw(curve["creativity"], self._scale * curve[self._figure], SAMPLERS[name])
+            self.curves[name].draw(
+                curve["creativity"], self._scale * curve[self._figure], theme.current(SAMPLERS[name])
+            )
             self.curves[name].setSymbol(None)
         # A cold sampler's KL runs off the top, and would flatten the rest.
         low = min(curve[self._figure].min() for curve in curves.values())
@@ -61,8 +63,8 @@ class FrontierPanel(AlphaSlider):
         self.plot = FrontierPlot("Hallucination against creativity", "hallucination")
         self.facts = FrontierPlot("False statements against creativity", "false_statements", 100)
         self.facts.y_name = "False statements, %"
-        self._top_p = key_label("━ top-p", SAMPLERS["top_p"])
-        self._keys = key_label("━ α", SAMPLERS["alpha"]), key_label("━ temperature T", SAMPLERS["temperature"])
+        self._top_p = KeyLabel("━ top-p", SAMPLERS["top_p"])
+        self._keys = KeyLabel("━ α", SAMPLERS["alpha"]), KeyLabel("━ temperature T", SAMPLERS["temperature"])
         self.figures, self.setting = Readouts(), OneLine("small")
         self.caption.setObjectName("small")
         self.body.addWidget(self.figures)
@@ -95,7 +97,7 @@ class FrontierPanel(AlphaSlider):
             for plot, name in [(self.plot, "hallucination")] + [(self.facts, "false_statements")] * has_facts:
                 plot.show_frontier(self.frontier)
                 where = (
-                    f"At step {run.choices[-1].step:,}. The white dot is α, and the orange one the temperature like it."
+                    f"At step {run.choices[-1].step:,}. The large dot is α, and the orange one the temperature like it."
                 )
                 plot.setToolTip(tooltip(f"{measures[name].method} {where}"))
         else:

@@ -41,7 +41,7 @@ def _spans(tokens: Sequence[Token], stale: Sequence[Token]) -> Iterator[Span]:
         note, colour = VERDICTS[verdict] if verdict else ("", "")
         for place, token in enumerate(run):
             text = token.text if place else token.text.lstrip(" ")
-            yield Span(printable(text), token, is_false=colour == theme.RED)
+            yield Span(printable(text), token, is_false=theme.current(colour) == theme.RED)
         if verdict:
             yield Span(f"   {note}\n", None, colour)
     yield from (Span(printable(token.text), token, theme.FAINT) for token in stale)
@@ -83,7 +83,7 @@ class TokenText(QTextEdit):
 
     def _format(self, span: Span) -> QTextCharFormat:
         made = QTextCharFormat()
-        made.setForeground(QColor(span.colour))
+        made.setForeground(QColor(theme.current(span.colour)))
         if span.token is None:
             made.setFont(theme.small_font())
         elif span.token.in_prompt:

@@ -63,6 +63,7 @@ class ShadeKey(Page):
         self._scale.setFixedSize(48, 9)
         self.body.addLayout(row(self.tabs, None, label("0", "small"), self._scale, self.top))
         self._choose()
+        theme.changed.connect(self._choose)
 
     def set_has_truth(self, has_truth: bool) -> None:
         if has_truth != self._has_truth:

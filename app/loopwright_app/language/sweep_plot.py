@@ -1,12 +1,11 @@
 """The task's KL against α, with its spread over seeds and its minimum."""
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from loopwright.language.sweep import Sweep
 from loopwright_app import theme
-from loopwright_app.plots.marker import Marker
+from loopwright_app.plots.marker import Band, Marker, Rule
 from loopwright_app.plots.plot import Curve, Plot
 
 
@@ -14,17 +13,14 @@ class SweepPlot(Plot):
     def __init__(self) -> None:
         super().__init__("The task's KL against α", "α")
         self.mean, self.minimum = Curve(), Marker(theme.GREEN)
-        self._edges = [pg.PlotCurveItem(), pg.PlotCurveItem()]
-        self._band = pg.FillBetweenItem(*self._edges, brush=theme.faded(theme.BLUE, 0.25))
-        self._line = pg.InfiniteLine(pen=pg.mkPen(theme.GREEN, style=Qt.PenStyle.DashLine))
+        self._band, self._line = Band(), Rule(0, theme.GREEN)
         for item in (self._band, self._line, self.mean, self.minimum):
             self.addItem(item)
 
     def show_sweep(self, sweep: Sweep) -> None:
         kept, seeds = np.isfinite(sweep.mean), len(sweep.values)
         alphas, low, high = sweep.alphas[kept], (sweep.mean - sweep.spread)[kept], (sweep.mean + sweep.spread)[kept]
-        for edge, values in zip(self._edges, (low, high), strict=True):
-            edge.setData(alphas, values)
+        self._band.draw(alphas, low, high, theme.faded(theme.BLUE, 0.25))
         self.mean.draw(sweep.alphas, sweep.mean, theme.BLUE)
         self.minimum.setData([sweep.best_alpha], [sweep.mean[sweep.best]])
         self._line.setValue(sweep.best_alpha)

@@ -4,7 +4,7 @@ import datetime
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from loopwright.language.frontier import Truth
 from loopwright.project.language_run import known_truth
 from loopwright.project.project_file import runs_folder
 from loopwright.project.run import Run
-from loopwright.project.run_folder import list_runs, next_run_path, relocate_run
+from loopwright.project.run_folder import RunFolder, list_runs, next_run_path, relocate_run
 from loopwright_app import theme
 from loopwright_app.document import Document
 
@@ -194,14 +194,14 @@ class RunLibrary(QObject):
         neighbour = self.runs[max(place - 1, 0)] if self.runs else None
         self.select(neighbour if run is self.selected else self.selected)
 
-    def gather(self) -> None:
+    def gather(self, relocate: Callable[..., RunFolder] = relocate_run) -> None:
         """Bring runs to the project's folder after it was saved under a new name. A live run waits until it ends."""
         for run in self.runs:
             home = run.folder.path.parent
             if home != self.folder and not run.info.status.is_live:
                 target = self.folder / run.folder.path.name
                 target = next_run_path(self.folder, self.promised) if target.exists() else target
-                run.log.folder = relocate_run(run.folder, target, keep_original=home != self._scratch)
+                run.log.folder = relocate(run.folder, target, keep_original=home != self._scratch)
         if self._scratch.is_dir() and not any(self._scratch.iterdir()):
             self._scratch.rmdir()
         self.changed.emit()

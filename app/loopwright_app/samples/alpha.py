@@ -7,10 +7,11 @@ from loopwright.metrics.tradeoff import Choice, best_choice, frontier
 from loopwright.project.project import Project
 from loopwright_app import theme
 from loopwright_app.document import Document
-from loopwright_app.plots.marker import Marker
+from loopwright_app.plots.marker import Marker, Rule
 from loopwright_app.plots.plot import Plot
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.samples.alpha_slider import AlphaSlider
+from loopwright_app.samples.plane import Dots, Lines
 from loopwright_app.widgets import OneLine, tooltip
 
 
@@ -23,9 +24,9 @@ class AlphaPanel(AlphaSlider):
         self.plot.setToolTip(
             tooltip("Each dot is one checkpoint at one sampler setting. α moves along the best of them.")
         )
-        self._dots = pg.ScatterPlotItem(pen=None, brush=theme.FAINT, size=4)
-        self._frontier = pg.PlotDataItem(pen=pg.mkPen(theme.BLUE, width=2), antialias=True)
-        self._floor = pg.InfiniteLine(pen=pg.mkPen(theme.MUTED, style=Qt.PenStyle.DashLine))
+        self._dots = Dots(theme.FAINT, 4)
+        self._frontier = Lines(pen=pg.mkPen(theme.BLUE, width=2), antialias=True)
+        self._floor = Rule(0, theme.MUTED)
         self.marker = Marker(theme.TEXT)
         for item in (self._floor, self._dots, self._frontier, self.marker):
             self.plot.addItem(item)

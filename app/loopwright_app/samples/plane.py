@@ -10,10 +10,23 @@ from PySide6.QtCore import Qt
 from loopwright.diagram.netlist import Floats
 from loopwright.project.run import Arrays
 from loopwright_app import theme
-from loopwright_app.plots.plot import LARGEST, Plot
+from loopwright_app.plots.plot import LARGEST, Plot, Themed, retinted
 
 TRAILS = 24  # more would hide the samples
 _SOLID = Qt.PenStyle.SolidLine
+
+
+class Dots(pg.ScatterPlotItem, Themed):  # type: ignore[misc]
+    def __init__(self, colour: str, size: float, opacity: float = 1) -> None:
+        super().__init__(pen=None, brush=theme.faded(colour, opacity), size=size)
+
+    def take_theme(self) -> None:
+        self.setBrush(retinted(self.opts["brush"].color()))
+
+
+class Lines(pg.PlotCurveItem, Themed):  # type: ignore[misc]
+    def take_theme(self) -> None:
+        self.setPen(retinted(self.opts["pen"].color()), width=self.opts["pen"].width())
 
 
 class Plane(Plot):
@@ -23,12 +36,12 @@ class Plane(Plot):
         self._extent: tuple[float, ...] = ()
 
     def dots(self, colour: str, size: float, opacity: float = 1) -> pg.ScatterPlotItem:
-        item = pg.ScatterPlotItem(pen=None, brush=theme.faded(colour, opacity), size=size)
+        item = Dots(colour, size, opacity)
         self.addItem(item)
         return item
 
     def lines(self, colour: str, opacity: float = 1) -> pg.PlotCurveItem:
-        item = pg.PlotCurveItem(pen=pg.mkPen(theme.faded(colour, opacity)), antialias=True)
+        item = Lines(pen=pg.mkPen(theme.faded(colour, opacity)), antialias=True)
         self.addItem(item)
         return item
 

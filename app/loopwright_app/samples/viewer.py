@@ -5,10 +5,12 @@ from PySide6.QtWidgets import QStackedWidget
 
 from loopwright.errors import LoopwrightError
 from loopwright.models.base import load_data
+from loopwright.progress import Cancelled
 from loopwright.project.run import Arrays, Run
 from loopwright.project.sheets import comparison_sheet, path_sheet, sample_sheet
 from loopwright_app.samples.grid import Comparison, ImageGrid
 from loopwright_app.samples.plane import PhasePortrait, PointScatter
+from loopwright_app.waiting import wait_for
 from loopwright_app.widgets import label, tooltip
 
 TRANSLATION_ROWS = 6
@@ -51,9 +53,11 @@ class SampleViewer(QStackedWidget):
             return
         try:
             which, indices = sheet.nearest[cell]
-            data = load_data(run.project.diagram)[which]
+            data = wait_for(self, "Reading the data", lambda progress: load_data(run.project.diagram, progress))[which]
             if data.description != run.info.data[which]:
                 raise LoopwrightError("The data has changed since this run.")
+        except Cancelled:
+            return
         except LoopwrightError as error:
             self.comparison.open_at(point, f"Cannot show the real images. {error}", None)
             return

@@ -19,6 +19,7 @@ from pydantic import Field
 from loopwright.diagram.parameters import Settings
 from loopwright.errors import LoopwrightError
 from loopwright.files import write_atomically
+from loopwright.progress import Progress, silent
 from loopwright.project.project import FORMAT
 from loopwright.project.project_file import open_project, read_versioned, save_project
 
@@ -169,10 +170,15 @@ def drafting(target: Path) -> Iterator[RunFolder]:
         shutil.rmtree(draft.path, ignore_errors=True)
 
 
-def relocate_run(run: RunFolder, target: Path, *, keep_original: bool) -> RunFolder:
+def relocate_run(run: RunFolder, target: Path, *, keep_original: bool, progress: Progress = silent) -> RunFolder:
     """Copy or move a run that nobody is writing, with its data still linked."""
+
+    def copy(source: str, destination: str) -> None:
+        shutil.copy2(source, destination)
+        progress(f"Copying run {run.path.name}", 0)
+
     with drafting(target) as draft:
-        shutil.copytree(run.path, draft.path, ignore=shutil.ignore_patterns(".*.tmp"))
+        shutil.copytree(run.path, draft.path, ignore=shutil.ignore_patterns(".*.tmp"), copy_function=copy)
         save_project(open_project(run.project_file), draft.project_file)
     if not keep_original:
         shutil.rmtree(run.path)
