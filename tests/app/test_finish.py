@@ -43,8 +43,7 @@ def test_the_gallery_tells_what_each_example_teaches_and_opens_one(qtbot, window
     gallery = QApplication.activeModalWidget()
     told = {one.text() for one in gallery.findChildren(QLabel)}
     assert told >= {open_project(f"example:{name}").notes for name in example_names()}
-    for _ in range(example_names().index("gpt-facts")):
-        QTest.keyClick(gallery.list, Qt.Key.Key_Down)
+    user.keys(gallery.list, *["Down"] * example_names().index("gpt-facts"))
     assert gallery.drawing.diagram == open_project("example:gpt-facts").diagram
     QTest.keyClick(gallery.list, Qt.Key.Key_Return)
     assert window.document.name == "gpt-facts"
@@ -91,11 +90,11 @@ def test_the_theme_follows_the_system_unless_one_is_chosen(window, monkeypatch):
         monkeypatch.setattr(theme, "system_scheme", lambda: scheme)
         QApplication.styleHints().colorSchemeChanged.emit(scheme)
 
-    old = {QColor(colour).getRgb()[:3] for colour in (theme.GROUND, theme.PANEL, theme.CARD, *theme.CURVES[:6])}
+    old = {QColor(colour).getRgb()[:3] for colour in (theme.GROUND, theme.PANEL, theme.RAISED, *theme.CURVES[:6])}
     assert pixels(window).mean() < 60
     try:
         system_turns(Qt.ColorScheme.Light)
-        light = pixels(window)
+        light = pixels(window.centralWidget())
         assert light.mean() > 220
         stale = [colour for colour in old if (light == colour).all(axis=-1).sum() > 40]  # fewer are edges of letters
         assert stale == []
