@@ -45,9 +45,9 @@ class Enlarger(QObject):
         elif panel := panel or self._panel_of(QApplication.focusWidget() or QApplication.widgetAt(QCursor.pos())):
             self.enlarge(panel)
 
-    def enlarge(self, panel: QWidget) -> None:
+    def enlarge(self, panel: QWidget, beside: QWidget | None = None) -> None:
         self.restore()
-        window, line = self._window, list(lineage(panel))
+        window, line = self._window, [*lineage(panel), *lineage(beside)]
         splitters = [one for one in line if isinstance(one, QSplitter)]
         others: list[QWidget | None] = [one.widget(index) for one in splitters for index in range(one.count())]
         others += [window.centralWidget(), *window.findChildren(QDockWidget)]

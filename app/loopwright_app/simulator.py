@@ -6,8 +6,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from loopwright.errors import LoopwrightError
 from loopwright.project.project import Project
-from loopwright.simulation.analysis import Analysis, analyse
-from loopwright.simulation.response import Response, simulate
+from loopwright.simulation.analysis import Analysis, judge
+from loopwright.simulation.design import Design
+from loopwright.simulation.response import Response
 from loopwright.simulation.warm_up import load_kernel, load_libraries
 from loopwright_app.document import Document
 
@@ -27,22 +28,31 @@ class Simulator(QObject):
         super().__init__(document)
         self._document = document
         self._thread = ThreadPoolExecutor(1)
-        self._ready = self._valid = self._stale = self._analysing = False
+        self._ready = self._stale = self._analysing = False
+        self.design: Design | None = None
+        """The project's loop, unless it has a fault or is not yet simulated."""
+        self._prefers_measured = True
         self._pause = QTimer(self, singleShot=True, interval=ANALYSIS_PAUSE_MS)
         self._pause.timeout.connect(self._analyse)
         self._kernel_loaded.connect(self._begin)
         self._analysis_ended.connect(self._take_analysis)
         document.changed.connect(self._follow)
+        document.plant_changed.connect(self._simulate)
         self._thread.submit(load_kernel).add_done_callback(lambda _: self._kernel_loaded.emit())
 
     @property
     def is_current(self) -> bool:
         return self._ready and not (self._stale or self._analysing)
 
+    def prefer_measured(self, measured: bool) -> None:
+        """Which plant to close the loop around, once there is a measured one."""
+        self._prefers_measured = measured
+        self._simulate()
+
     def close(self) -> None:
         self._pause.stop()
         self.blockSignals(True)
-        self._stale = self._valid = False
+        self._stale, self.design = False, None
         self._thread.shutdown(cancel_futures=True)
 
     def _begin(self) -> None:
@@ -52,32 +62,32 @@ class Simulator(QObject):
             self._thread.submit(load_libraries)
 
     def _follow(self, before: Project, after: Project) -> None:
-        if self._ready and (before.diagram, before.simulation) != (after.diagram, after.simulation):
+        if (before.diagram, before.simulation) != (after.diagram, after.simulation):
             self._simulate()
 
     def _simulate(self) -> None:
+        if not self._ready or self.signalsBlocked():
+            return
         project = self._document.project
+        design = Design(project.diagram, project.simulation, self._document.plant if self._prefers_measured else None)
         try:
-            response = simulate(project.diagram, project.simulation)
+            response = design.response
         except LoopwrightError as error:
-            self._valid = self._stale = False
+            self._stale, self.design = False, None
             self.failed.emit(error)
             return
-        self._valid = self._stale = True
+        self._stale, self.design = True, design
         self.responded.emit(response)
         if not self._pause.isActive():
             self._analyse()
 
     def _analyse(self) -> None:
-        if self._stale and not self._analysing:
+        if self.design and self._stale and not self._analysing:
             self._stale, self._analysing = False, True
-            project = self._document.project
-            self._thread.submit(analyse, project.diagram, project.simulation).add_done_callback(
-                self._analysis_ended.emit
-            )
+            self._thread.submit(judge, self.design).add_done_callback(self._analysis_ended.emit)
 
     def _take_analysis(self, done: Future[Analysis]) -> None:
         self._analysing = False
-        if self._valid:
+        if self.design:
             self._pause.start()
             self.analysed.emit(done.result())

@@ -30,11 +30,11 @@ def root_locus(loop: LinearSystem, limit: float | None = None) -> Locus:
     edge = limit or 1.0
     gains = np.unique([0, 1, *np.geomspace(0.01 * min(edge, 1), max(4 * edge, 100), 48)])
     poles = poles_at(gains)
-    for _ in range(4 if len(loop.a) else 0):
+    for _ in range(7 if len(loop.a) else 0):
         # Poles move fastest where they meet and part, which would otherwise be drawn as a cut corner.
         gaps = np.abs(poles[1:, :, None] - poles[:-1, None, :]).min(axis=2)
         moves = (gaps / (np.abs(poles[1:] - 1) + 1e-9)).max(axis=1)
-        coarse = np.argsort(-moves)[:10]
+        coarse = np.argsort(-moves)[:8]
         between = (gains[coarse] + gains[coarse + 1]) / 2
         order = np.argsort(gains := np.append(gains, between))
         gains, poles = gains[order], np.vstack([poles, poles_at(between)])[order]

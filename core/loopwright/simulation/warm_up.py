@@ -13,5 +13,5 @@ def load_kernel() -> None:
 
 
 def load_libraries() -> None:
-    importlib.import_module("control")
+    importlib.import_module("scipy.optimize")
     compile_block(FuzzyPid())
