@@ -20,6 +20,7 @@ class View(pg.ViewBox):  # type: ignore[misc]
         across, up = map(_drawable_range, (xRange, yRange), self.state["logMode"])
         if across or up:
             super().setRange(xRange=across, yRange=up, **options)
+            self.updateMatrix()  # left to the painting, this asks for a second one
 
 
 def _drawable_range(ends: Sequence[float] | None, log: bool) -> tuple[float, float] | None:

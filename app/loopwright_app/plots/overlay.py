@@ -36,6 +36,7 @@ class OverlayPlot(Plot):
         self._colours: dict[Run, str] = {}
         self._pointer: QPointF | None = None
         self.getViewBox().sigResized.connect(self._resketch)
+        self.getViewBox().sigTransformChanged.connect(self._follow_view)
 
     def __getitem__(self, key: tuple[object, ...]) -> TraceCurve:
         return self.shown[key]
@@ -52,7 +53,7 @@ class OverlayPlot(Plot):
             bold = is_selected or len(overlay.traces) <= MOST_BOLD
             wanted[run, name] = trace, QColor(colours[run]), styles[name], bold
             if is_selected and trace.is_smoothed and len(trace.members) == 1:
-                wanted[run, name, "raw"] = trace, theme.faded(colours[run], 0.2), STYLES[0], False
+                wanted[run, name, "raw"] = trace, theme.faded(colours[run], 0.14), STYLES[0], False
         for key in self.shown.keys() - wanted.keys():
             self.removeItem(self.shown.pop(key))
         for key, (trace, colour, style, bold) in wanted.items():
@@ -66,6 +67,10 @@ class OverlayPlot(Plot):
     def _resketch(self) -> None:
         for curve in self.shown.values():
             curve.viewRangeChanged()
+
+    def _follow_view(self) -> None:
+        if self._pointer is not None:
+            self._read()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
@@ -88,7 +93,7 @@ class OverlayPlot(Plot):
             x = 10 ** min(across, 300) if self.log_axes[0] else across
             found = [reading for key in self.overlay.traces if (reading := self._reading(*key, x))]
             found.sort(key=lambda reading: abs(reading.point.y() - pointer.y()))
-            room = max(int(self.getViewBox().height() / ROW) - 2, 1)
+            room = max(int(self.getViewBox().height() / ROW / 2) - 1, 2)
             self.readings = sorted(found[: min(MOST_READINGS, room)], key=lambda reading: reading.point.y())
         self.viewport().update()
 

@@ -13,11 +13,11 @@ from loopwright.export.chart import LARGEST, drawable
 from loopwright_app import theme
 from loopwright_app.plots.axes import Axis, View
 
-__all__ = ["LARGEST", "Curve", "Curves", "Key", "Plot", "Themed", "drawable", "retinted"]
+__all__ = ["LARGEST", "Curve", "Curves", "Key", "Plot", "Themed", "drawable", "is_calm", "retinted"]
 
 Key = tuple[str, str, Qt.PenStyle]
 """An entry of a legend: its name, colour and line."""
-ROW, MOST_ROWS, KEY_WIDTH, LONGEST_NAME = 14, 4, 33, 170
+ROW, MOST_ROWS, KEY_WIDTH, LONGEST_NAME = 14, 4, 33, 220
 FEW_POINTS = 40  # these get a dot each
 _MOVES = {Qt.Key.Key_Left: (-0.1, 0), Qt.Key.Key_Right: (0.1, 0), Qt.Key.Key_Up: (0, 0.1), Qt.Key.Key_Down: (0, -0.1)}
 _ZOOMS = {Qt.Key.Key_Plus: 0.8, Qt.Key.Key_Equal: 0.8, Qt.Key.Key_Minus: 1.25}
@@ -28,6 +28,12 @@ class Themed:
 
     def take_theme(self) -> None:
         raise NotImplementedError
+
+
+def is_calm(heights: Floats) -> bool:
+    """A wide, smoothed pen is some twenty times slower, and a curve that fills the plot has no need of it."""
+    finite = heights[np.isfinite(heights)]
+    return not len(finite) or bool(np.abs(np.diff(finite)).sum() <= 40 * np.ptp(finite))
 
 
 def retinted(colour: QColor) -> QColor:
@@ -112,7 +118,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     def _wrap_legend(self) -> None:
         """The first row is shared with the name of the y axis."""
         self._rows, width = [[]], self._metrics.horizontalAdvance
-        room = self.width() - 44 - width(self.y_name)
+        room = self.width() - (48 + width(self.y_name) if self.y_name else 0)
         for name, colour, style in self.keys:
             name = self._metrics.elidedText(" ".join(name.split()), Qt.TextElideMode.ElideMiddle, LONGEST_NAME)
             if width(name) + KEY_WIDTH > room and (self._rows[-1] or self.y_name):
@@ -169,10 +175,7 @@ class Curve(pg.PlotDataItem, Themed):  # type: ignore[misc]
         width: float = 2,
     ) -> None:
         self.points = np.asarray(x, float), np.asarray(y, float)
-        places = drawable(y, log=self.opts["logMode"][1])
-        finite = places[np.isfinite(places)]
-        # A wide, smoothed pen is some twenty times slower, and a curve that fills the plot has no need of it.
-        calm = not len(finite) or bool(np.abs(np.diff(finite)).sum() <= 40 * np.ptp(finite))
+        calm = is_calm(drawable(y, log=self.opts["logMode"][1]))
         self.opts["pen"], self.opts["antialias"] = pg.mkPen(colour, width=width if calm else 1, style=style), calm
         self.opts |= {"symbolSize": 5, "symbolPen": None, "symbolBrush": pg.mkBrush(colour)}
         self._place()

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from loopwright.diagram.netlist import Floats
 from loopwright.project.traces import Trace
 from loopwright_app import theme
 from loopwright_app.plots.marker import Band
-from loopwright_app.plots.plot import FEW_POINTS, drawable
+from loopwright_app.plots.plot import FEW_POINTS, drawable, is_calm
 
-PIXELS_A_POINT = 2
+PIXELS_A_POINT = {True: 2, False: 4}  # at most, for a curve that stands out and for one of a crowd
 
 
 class TraceCurve(pg.PlotCurveItem):  # type: ignore[misc]
@@ -38,22 +38,15 @@ class TraceCurve(pg.PlotCurveItem):  # type: ignore[misc]
         if (colour, style, bold) != self._look:
             self._look = colour, style, bold
             self._take_pen()
-        if (source := (tuple(trace.members), trace.viewing, trace.window)) == self._source:
+        if (source := (tuple(trace.members), trace.viewing, trace.window, bold)) == self._source:
             return
-        self._source, self._bounds = source, [(None, None)] * 2
         low, high = drawable(trace.ends, log=trace.viewing.log_x).tolist()
+        self._source, self._bounds = source, [(None, None) if math.isnan(low + high) else (low, high), (None, None)]
         if math.isnan(low + high):
             self.clear()
             self.band.hide()
             return
-        heights = self._sketch(low, high, self._gap(high - low))
-        if len(heights := heights[np.isfinite(heights)]):
-            # The spikes of the raw values would flatten the smoothed curve that is drawn over them.
-            least, most = np.quantile(heights, [0.01, 0.99] if self.raw else [0, 1])
-            self._bounds = [(low, high), (least, most)]
-        else:
-            self._bounds = [(low, high), (None, None)]
-        self.informViewBoundsChanged()
+        self._sketch(low, high, self._gap(high - low))
         if not self.getViewBox().autoRangeEnabled()[0]:
             self.viewRangeChanged()
 
@@ -62,7 +55,8 @@ class TraceCurve(pg.PlotCurveItem):  # type: ignore[misc]
         return self._bounds[ax]
 
     def boundingRect(self) -> Any:
-        return self.viewRect() or super().boundingRect()
+        view = self.getViewBox()
+        return view.viewRect() if isinstance(view, pg.ViewBox) else QRectF()
 
     def viewRangeChanged(self) -> None:
         first, last = self._bounds[0]
@@ -84,30 +78,36 @@ class TraceCurve(pg.PlotCurveItem):  # type: ignore[misc]
     def _gap(self, span: float) -> float:
         """A power of two, so that the same places are drawn from one frame to the next and nothing shimmers."""
         pixels = max(self.getViewBox().width(), 100)
-        return float(2 ** math.floor(math.log2(PIXELS_A_POINT * max(span, 1e-9) / pixels)))
+        return float(2 ** math.floor(math.log2(PIXELS_A_POINT[self.raw or self._look[2]] * max(span, 1e-9) / pixels)))
 
-    def _sketch(self, low: float, high: float, gap: float) -> Floats:
-        """Gives the heights that were drawn."""
+    def _sketch(self, low: float, high: float, gap: float) -> None:
         assert self.trace
         viewing, self._covered = self.trace.viewing, (low, high, gap)
-        grid: Any = np.arange(math.floor(low / gap), max(math.ceil(high / gap) + 2, math.floor(low / gap))) * gap
+        grid: Any = np.arange(math.floor(low / gap), math.ceil(high / gap) + 2) * gap
         x, y, spread = (self.trace.outline if self.raw else self.trace.sketch)(10**grid if viewing.log_x else grid)
+        if not (self.raw or self._look[2]) and np.array_equal(x[::2], x[1::2]):
+            # Among many runs, solid blocks of noise would hide one another, so only their edges are drawn.
+            x, y = (np.r_[values[::2], np.nan, values[1::2]] for values in (x, y))
         heights = drawable(y, log=viewing.log_y)
-        finite = heights[np.isfinite(heights)]
-        self._is_calm = not len(finite) or bool(np.abs(np.diff(finite)).sum() <= 40 * np.ptp(finite))
+        self._is_calm = is_calm(heights)
         self._take_pen()
-        self.setData(drawable(x, log=viewing.log_x), heights)
         self.band.setVisible(spread is not None)
-        if spread is None:
-            return heights
-        self.band.setLogMode(viewing.log_x, viewing.log_y)
-        self.band.draw(x, y - spread, y + spread, theme.faded(self._look[0].name(), 0.2))
-        return drawable(np.r_[y, y - spread, y + spread], log=viewing.log_y)
+        if spread is not None:
+            self.band.setLogMode(viewing.log_x, viewing.log_y)
+            self.band.draw(x, y - spread, y + spread, self.band.colour)
+        if (low, high) == self._bounds[0]:
+            self._fit(heights if spread is None else drawable(np.r_[y, y - spread, y + spread], log=viewing.log_y))
+        self.setData(drawable(x, log=viewing.log_x), heights)
+
+    def _fit(self, heights: Floats) -> None:
+        if len(heights := heights[np.isfinite(heights)]):
+            # The spikes of the raw values would flatten the smoothed curve that is drawn over them.
+            least, most = np.quantile(heights, [0.02, 0.98] if self.raw else [0, 1])
+            self._bounds[1] = least, most
 
     def _take_pen(self) -> None:
-        """A wide, smoothed pen is some twenty times slower, and a curve that fills the plot has no need of it."""
         colour, style, bold = self._look
-        self.opts["antialias"] = self._is_calm
+        self.opts["antialias"] = self._is_calm or bool(self.trace and self.trace.is_smoothed and not self.raw)
         self.setPen(pg.mkPen(colour, width=2 if bold and self._is_calm else 1, style=style))
         self.band.colour = theme.faded(colour.name(), 0.2)
 

@@ -12,7 +12,7 @@ from loopwright.language.frontier import Truth
 from loopwright.project.comparison import settled_changes
 from loopwright.project.language_run import known_truth
 from loopwright.project.run import Run
-from loopwright.project.traces import Overlay, Series
+from loopwright.project.traces import Overlay
 from loopwright_app import theme
 from loopwright_app.plots.marker import Rule
 from loopwright_app.plots.options import ViewingOptions
@@ -49,7 +49,6 @@ class TrainingPanel(Panel):
         """A `roomy` one shows its options in full and names the runs, and draws only while it is on screen."""
         super().__init__("Training")
         self._library, self._roomy = library, roomy
-        self._series: dict[tuple[Run, str, int], Series] = {}
         self.options = ViewingOptions(across=roomy)
         self.options.changed.connect(self._change_viewing)
         self.viewing = self.options.viewing
@@ -117,13 +116,7 @@ class TrainingPanel(Panel):
         self.plot.quantity, self.plot.y_name = self._quantities[prefix].label, self._quantities[prefix].unit
         # A share of samples, a KL and a cross-entropy do not belong on one axis.
         runs = [run for run in library.visible() if prefix != "hallucination" or known_truth(run) is truth]
-        earlier, self._series = self._series, {}
-
-        def series_of(run: Run, name: str) -> Series:
-            key = run, name, run.log.bytes_read
-            return self._series.setdefault(key, earlier.get(key) or Series(run, name))
-
-        overlay = Overlay(runs, prefix, self.viewing, series_of)
+        overlay = Overlay(runs, prefix, self.viewing, library.series)
         legend = self.plot.show_overlay(overlay, {run: library.colour(run) for run in runs}, library.selected)
         self.options.show_window(overlay.window)
 

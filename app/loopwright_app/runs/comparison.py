@@ -4,12 +4,13 @@ import functools
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from loopwright.export.chart import PICTURES
 from loopwright.export.results import save_results
 from loopwright.export.samples import save_side_by_side
 from loopwright_app import theme
+from loopwright_app.enlarging import Enlarger
 from loopwright_app.export.saving import TABLES, export
 from loopwright_app.plots.training import TrainingPanel
 from loopwright_app.runs.buttons import icon_button
@@ -21,9 +22,9 @@ from loopwright_app.widgets import Panel, Tabs
 PARAMETERS, SAMPLES = "Parameters and results", "Samples"
 
 
-class ComparisonWindow(QWidget):
+class ComparisonWindow(QMainWindow):
     def __init__(self, parent: QWidget, library: RunLibrary) -> None:
-        super().__init__(parent, Qt.WindowType.Window)
+        super().__init__(parent)
         self.setWindowTitle("Compare runs – Loopwright")
         self.resize(parent.size() * 0.88)
         self._library = library
@@ -42,9 +43,9 @@ class ComparisonWindow(QWidget):
         splitter.addWidget(self.training)
         splitter.addWidget(below)
         splitter.setSizes([5000, 5000])
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(splitter)
+        self.setCentralWidget(splitter)
+        self.enlarger = Enlarger(self)
+        QShortcut(Qt.Key.Key_F11, self, lambda: self.enlarger.toggle())
         QShortcut(QKeySequence.StandardKey.Close, self).activated.connect(self.close)
         for change in (
             library.changed,

@@ -1,9 +1,11 @@
 """The samples of the ticked runs, side by side at one step."""
 
+import math
 from bisect import bisect_right
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from loopwright.errors import LoopwrightError
 from loopwright.project.language_run import known_truth, stored_passage
@@ -14,7 +16,7 @@ from loopwright_app.runs.panel import describe_scores
 from loopwright_app.samples.viewer import SampleViewer
 from loopwright_app.widgets import OneLine, Slider, label, tooltip
 
-MOST_TILES = 24
+MOST_TILES, TILE_WIDTH, TILE_HEIGHT = 24, 200, 230
 
 
 class Tile(QWidget):
@@ -25,7 +27,9 @@ class Tile(QWidget):
         self.title, self.caption, self._stripe = OneLine(), OneLine("small"), QWidget()
         self.view = PassageView() if known_truth(run) else SampleViewer()
         self._stripe.setFixedHeight(3)
-        self.setMinimumWidth(250)
+        self.setMinimumWidth(TILE_WIDTH)
+        if isinstance(self.view, SampleViewer):
+            self.view.scatter.annotate()  # there is no room to repeat the legend
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)
@@ -70,9 +74,9 @@ class Gallery(QWidget):
         self.slider.valueChanged.connect(self._scrub)
         self.caption.setMinimumWidth(110)
         area, sheet = QScrollArea(widgetResizable=True), QWidget()
-        self._row = QHBoxLayout(sheet)
-        self._row.setContentsMargins(0, 0, 0, 0)
-        self._row.setSpacing(12)
+        self._grid = QGridLayout(sheet)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(12)
         area.setWidget(sheet)
         controls, column = QHBoxLayout(), QVBoxLayout(self)
         controls.addWidget(self.slider, 1)
@@ -92,18 +96,31 @@ class Gallery(QWidget):
     def redraw(self) -> None:
         runs = [run for run in self._library.visible() if run.sample_steps][-MOST_TILES:]
         for run in self.tiles.keys() - set(runs):
-            self._row.removeWidget(self.tiles[run])
+            self._grid.removeWidget(self.tiles[run])
             self.tiles.pop(run).deleteLater()
-        for place, run in enumerate(runs):
-            if run not in self.tiles:
-                self.tiles[run] = Tile(run)
-                self._row.insertWidget(place, self.tiles[run], 1)
+        self.tiles = {run: self.tiles.get(run) or Tile(run) for run in runs}
+        self._arrange()
         self._steps = sorted(set().union(*(run.sample_steps for run in runs)))
         shared = min((run.sample_steps[-1] for run in runs), default=0)
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(max(len(self._steps) - 1, 0))
             self.slider.setValue(bisect_right(self._steps, shared if self._wanted is None else self._wanted) - 1)
         self._draw()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """In as many rows as make the tiles largest. If they do not fit, they scroll sideways."""
+        count = max(len(self.tiles), 1)
+        options = range(1, max(self.height() // TILE_HEIGHT, 1) + 1)
+        rows = max(options, key=lambda rows: min(self.width() / math.ceil(count / rows), self.height() / rows - 50))
+        across = math.ceil(count / rows)
+        for place, tile in enumerate(self.tiles.values()):
+            if (item := self._grid.itemAtPosition(*divmod(place, across))) is None or item.widget() is not tile:
+                self._grid.addWidget(tile, *divmod(place, across))
+        for column in range(self._grid.columnCount()):
+            self._grid.setColumnStretch(column, int(column < across))
 
     def _draw(self) -> None:
         self.caption.setText(f"Step {self.step:,}" if self.tiles else "No ticked run has samples.")

@@ -18,6 +18,7 @@ from loopwright.project.language_run import known_truth
 from loopwright.project.project_file import runs_folder
 from loopwright.project.run import Run
 from loopwright.project.run_folder import RunFolder, list_runs, next_run_path, relocate_run
+from loopwright.project.traces import Series
 from loopwright_app import theme
 from loopwright_app.document import Document
 
@@ -44,6 +45,7 @@ class RunLibrary(QObject):
         """The folders of runs that are about to appear."""
         self._scratch = Path()
         self._put_off: set[Run] = set()
+        self._series: dict[tuple[Run, str], tuple[int, Series]] = {}
         self._has_news = False
         self._reader = QTimer(self)
         self._reader.timeout.connect(self._read_more)
@@ -90,7 +92,7 @@ class RunLibrary(QObject):
 
     def _load(self) -> None:
         self._scratch = data_folder("unsaved") / f"{datetime.datetime.now():%Y-%m-%d-%H%M%S-%f}-{os.getpid()}.runs"
-        self.runs, self.selected, self._put_off = [], None, set()
+        self.runs, self.selected, self._put_off, self._series = [], None, set(), {}
         for path in list_runs(self.folder):
             try:
                 self.runs.append(Run(path, whole=False))
@@ -131,13 +133,15 @@ class RunLibrary(QObject):
         return sorted(runs, key=lambda run: (run is not self.selected, run.label.hidden))
 
     def _read_more(self) -> None:
-        end = time.monotonic() + READING_SECONDS
-        while (runs := self._unread()) and time.monotonic() < end:
-            self._has_news |= self._refresh(runs[0])
-            runs[0].log.cache()
-        if not runs:
+        if not (runs := self._unread()):
             self._reader.stop()
-            self.poll()
+        else:
+            run, end = runs[0], time.monotonic() + READING_SECONDS
+            while run.log.bytes_left and run in self.runs and time.monotonic() < end:
+                self._has_news |= self._refresh(run)
+            if not run.log.bytes_left:
+                run.log.cache()
+                self.poll()  # each is drawn as it comes, or the first drawing of them all would stall the window
         self.read_more.emit()
 
     def stop_reading(self) -> None:
@@ -150,6 +154,12 @@ class RunLibrary(QObject):
         self._put_off.discard(run)
         self._reader.start()
         self.changed.emit()
+
+    def series(self, run: Run, name: str) -> Series:
+        """The same object until the run grows, which tells a plot that it has nothing to work out again."""
+        if (run, name) not in self._series or self._series[run, name][0] != run.log.bytes_read:
+            self._series[run, name] = run.log.bytes_read, Series(run, name)
+        return self._series[run, name][1]
 
     def colour(self, run: Run) -> str:
         return colour_of(run, theme.CURVES)
@@ -191,6 +201,7 @@ class RunLibrary(QObject):
     def _forget(self, run: Run) -> None:
         place = self.runs.index(run)
         del self.runs[place]
+        self._series = {key: kept for key, kept in self._series.items() if key[0] is not run}
         neighbour = self.runs[max(place - 1, 0)] if self.runs else None
         self.select(neighbour if run is self.selected else self.selected)
 

@@ -85,7 +85,8 @@ class _RunDelegate(QStyledItemDelegate):
         )
         for number, text in enumerate(index.data().split("\n")):
             painter.setPen(QColor(theme.MUTED if number else theme.TEXT))
-            painter.drawText(line, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, line.width()))
+            cut = Qt.TextElideMode.ElideRight if number else Qt.TextElideMode.ElideMiddle  # a name ends in its seed
+            painter.drawText(line, painter.fontMetrics().elidedText(text, cut, line.width()))
             painter.setFont(theme.small_font())
             line.translate(0, line.height())
         painter.restore()

@@ -1,5 +1,6 @@
 """The window's end of the worker: what it is doing, and what it can be told."""
 
+import gc
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
@@ -129,6 +130,8 @@ class Session(QObject):
             self.worker.tell(self._job, command)
 
     def _enter(self, state: State) -> None:
+        # A full collection over every imported library stalls the window for a sixth of a second.
+        gc.unfreeze() if state is State.IDLE else gc.freeze()
         self.state = state
         self.state_changed.emit()
 

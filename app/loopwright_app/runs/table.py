@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from loopwright.export.results import Cell, results_table
@@ -72,7 +73,8 @@ class RunTable(QTableWidget):
                 if self._library.selected in group and row != self.currentRow():
                     self.selectRow(row)
         for column in range(self.columnCount()):
-            wanted = max(self.sizeHintForColumn(column), self.horizontalHeader().sectionSizeHint(column))
+            heading = QFontMetrics(theme.small_font()).horizontalAdvance(f"{table.header[column]} ▾")
+            wanted = max(self.sizeHintForColumn(column), heading)
             self.setColumnWidth(column, min(wanted + 10, WIDEST))
 
     def _fill(self, row: int, column: int, cell: Cell, run: Run) -> None:

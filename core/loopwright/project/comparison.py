@@ -1,13 +1,12 @@
 """What tells runs apart."""
 
-import contextlib
-import functools
+import weakref
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from loopwright.diagram.block import Block
 from loopwright.diagram.blocks.nesting import SubDiagram
+from loopwright.diagram.blocks.note import Note
 from loopwright.diagram.parameters import format_value
 from loopwright.errors import LoopwrightError
 from loopwright.project.language_run import gpt_of
@@ -41,23 +40,32 @@ def settled_changes(run: Run, *, gains: bool = False) -> list[tuple[int, dict[st
     return [one for one in settled if not (gains and all(key.startswith("training.") for key in one[1]))]
 
 
-@functools.lru_cache(256)
+_FIRST_SETTINGS: weakref.WeakKeyDictionary[Run, dict[str, Any]] = weakref.WeakKeyDictionary()
+
+
 def _first_settings(run: Run) -> dict[str, Any]:
-    with contextlib.suppress(LoopwrightError):
-        return _training_settings(run.project)
-    return {"project": f"unreadable in {run.folder.path.name}"}
+    if run not in _FIRST_SETTINGS:
+        try:
+            _FIRST_SETTINGS[run] = _training_settings(run.project)
+        except LoopwrightError:
+            return {"project": f"unreadable in {run.folder.path.name}"}
+    return _FIRST_SETTINGS[run]
 
 
 def _training_settings(project: Project) -> dict[str, Any]:
-    blocks = {name: section for name, section in project.sections() if isinstance(section, Block)}
-    diagrams = {"": project.diagram} | {
-        name: one.diagram for name, one in blocks.items() if isinstance(one, SubDiagram)
+    nested = {f"{name}.": one.diagram for name, one in project.sections() if isinstance(one, SubDiagram)}
+    diagrams = {"": project.diagram} | nested
+    kinds = {
+        prefix + name: node.params.title + " (bypassed)" * node.bypassed
+        for prefix, diagram in diagrams.items()
+        for name, node in diagram.blocks.items()
+        if not isinstance(node.params, Note)
     }
     wires = frozenset((name, wire.source, wire.target) for name, diagram in diagrams.items() for wire in diagram.wires)
     values = {key: value for key, value in project.values().items() if not key.startswith("simulation.")}
     if not ((gpt := gpt_of(project)) and gpt.trains_on_alpha()):
         del values["alpha"]
-    return {name: block.title for name, block in blocks.items()} | values | {WIRING: wires}
+    return kinds | values | {WIRING: wires}
 
 
 def settings_of(run: Run) -> dict[str, Setting]:

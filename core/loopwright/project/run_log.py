@@ -18,7 +18,7 @@ from loopwright.files import replacing
 from loopwright.project.column import Column
 from loopwright.project.run_folder import RunFolder
 
-SLICE_BYTES = 2**19
+SLICE_BYTES = 2**18
 WORTH_CACHING_BYTES = 2**23
 
 Event = dict[str, Any]
@@ -97,6 +97,7 @@ class RunLog:
             if fingerprint != _fingerprint(self.folder.log_file, size):
                 return
             columns = {}
+            yield []
             for number, name in enumerate(names):
                 columns[name] = Column.unpacked(self._cached(f"steps{number}"), self._cached(f"values{number}"))
                 yield []

@@ -13,7 +13,7 @@ from loopwright.metrics.stretches import Places, Stretches
 from loopwright.project.comparison import seed_groups, titles
 from loopwright.project.run import Run
 
-USUAL_SHARE = 0.01
+USUAL_SHARE = 0.02
 
 
 @dataclass(frozen=True)
