@@ -98,12 +98,12 @@ def rewire(window, source, target, times=12):
     return summary(found)
 
 
-def pan(canvas, frames=90):
-    view, start = canvas.viewport(), QPoint(40, 40)
-    QTest.mousePress(view, Qt.MouseButton.MiddleButton, pos=start)
+def pan(canvas, button=Qt.MouseButton.MiddleButton, start=None, frames=90):
+    view, start = canvas.viewport(), start or QPoint(40, 40)
+    QTest.mousePress(view, button, pos=start)
     places = (start + QPoint(5 * abs(frame % 60 - 30) + 1, 2 * abs(frame % 60 - 30)) for frame in range(frames))
     times = [timed(lambda place=place: QTest.mouseMove(view, place), view) for place in places]
-    QTest.mouseRelease(view, Qt.MouseButton.MiddleButton, pos=start)
+    QTest.mouseRelease(view, button, pos=start)
     return f"{1e3 / statistics.fmean(clock for clock, _ in times):.0f} frames a second, {summary(times)}"
 
 
@@ -148,8 +148,14 @@ def main():
     QTest.qWait(200)
     canvas.fit()
     print(f"Pan {len(window.scene.blocks)} blocks at {size}, all in view:", pan(canvas))
+    steps = [
+        timed(lambda step=step: canvas.zoom_by(1.1 if step < 12 else 1 / 1.1), canvas.viewport()) for step in range(24)
+    ]
+    print("A step of zoom:", summary(steps))
     canvas.zoom_by(1 / canvas.zoom())
-    print("The same at full size:", pan(canvas))
+    print("Pan at full size:", pan(canvas))
+    canvas.centerOn(item := window.scene.blocks["b90"])
+    print("Drag a block:", pan(canvas, LEFT, canvas.mapFromScene(item.area().center())))
     document.saved = document.project
     window.close()
 

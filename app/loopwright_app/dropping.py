@@ -55,14 +55,12 @@ class FileDrops(QObject):
                 self.failed.emit(describe_failure(error))
 
     def _open(self, path: Path) -> None:
+        if path.suffix == ".runs" or (path / "run.json").is_file():
+            raise LoopwrightError(f"{path.name} holds runs, which open with their project. Drop its .loop file.")
         if path.is_dir():
-            suffixes = [one.suffix.lower() for one in path.iterdir() if one.is_file()]
-            if 2 * sum(suffix in _TEXTS for suffix in suffixes) > len(suffixes) and not any(
-                map(Path.is_dir, path.iterdir())
-            ):
-                self._add(TextFiles.checked({"file": str(path)}))
-            else:
-                self._add(ImageFolder.checked({"folder": str(path)}))
+            is_text = [one.suffix.lower() in _TEXTS for one in path.iterdir()]  # images may come with a README
+            kind, key = (TextFiles, "file") if 2 * sum(is_text) > len(is_text) else (ImageFolder, "folder")
+            self._add(kind.checked({key: str(path)}))
         elif opener := self.openers.get(path.suffix.lower()):
             opener(path)
         else:

@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
     QComboBox,
@@ -241,3 +241,4 @@ class Banner(QFrame):
     def tell(self, message: str) -> None:
         self.message.setText(message)
         self.show()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, message))

@@ -70,7 +70,7 @@ def test_recent_files_are_listed_newest_first_and_open(open_window, tmp_path):
 
 def test_dropped_files_open_or_become_the_data(window, tmp_path):
     save_project(open_project("example:gan-ring"), tmp_path / "Ring.LOOP")
-    user.drop_file(window, tmp_path / "Ring.LOOP")
+    user.drop_file(window.response.plot.viewport(), tmp_path / "Ring.LOOP")
     assert window.document.name == "Ring"
     (tmp_path / "photos").mkdir()
     Image.new("L", (8, 8)).save(tmp_path / "photos" / "a.png")

@@ -65,7 +65,7 @@ class Edits(QObject):
         frame = placing.frame_of(name, block)
         frame.moveCenter(centre)
         if avoid_others:
-            frame = placing.clear_of(frame, self.scene.frames(), QPointF(2 * GRID, 0))
+            frame = placing.clear_of(frame, self.scene.frames())
         self._apply(f"Add {offer.title}", self.scene.diagram.add(name, block, snapped(frame.topLeft())), name)
 
     @_refusing
@@ -165,7 +165,7 @@ class Edits(QObject):
 
     @_refusing
     def paste(self, point: QPointF | None = None) -> None:
-        """At `point`, or else in free space below where the blocks were copied."""
+        """At `point`, or else in free space near where the blocks were copied."""
         text = QApplication.clipboard().text()[:MAX_BYTES]
         self._put("Paste", editing.from_text(text), point)
 
@@ -179,7 +179,7 @@ class Edits(QObject):
         piece = self.scene.laid_out(piece)
         area = placing.area_of(piece, piece.blocks)
         area.moveCenter(point or area.center())
-        area = placing.clear_of(area, self.scene.frames(), QPointF(0, GRID))
+        area = placing.clear_of(area, self.scene.frames())
         diagram, names = editing.paste(self.scene.diagram, piece, (round(area.left()), round(area.top())))
         self._apply(what, diagram, *names.values())
 

@@ -1,6 +1,7 @@
 """Where a new block goes, and how the others make room for it."""
 
 import functools
+import itertools
 from collections.abc import Collection
 
 from PySide6.QtCore import QPointF, QRectF
@@ -32,12 +33,12 @@ def port_offset(name: str, block: Block, port: str, *, is_input: bool) -> QPoint
     return next(one.offset for one in sockets if (one.port.name, one.is_input) == (port, is_input))
 
 
-def clear_of(area: QRectF, others: Collection[QRectF], step: QPointF) -> QRectF:
-    """`area`, moved on until it lies free."""
-    taken = [other.adjusted(-COLUMN_GAP, -ROW_GAP, COLUMN_GAP, ROW_GAP) for other in others]
-    while any(area.intersects(other) for other in taken):
-        area = area.translated(step)
-    return area
+def clear_of(area: QRectF, others: Collection[QRectF]) -> QRectF:
+    """`area`, moved down, right, left or up by the least that frees it."""
+    taken = [other.adjusted(-COLUMN_GAP, -2 * ROW_GAP, COLUMN_GAP, 2 * ROW_GAP) for other in others]
+    headings = (0, 2), (3, 0), (-3, 0), (0, -2)  # a canvas is wider than it is high
+    places = (area.translated(x * far, y * far) for far in itertools.count(0, GRID // 2) for x, y in headings)
+    return next(place for place in places if not any(map(place.intersects, taken)))
 
 
 def make_room(diagram: Diagram, names: Collection[str], others: dict[str, QRectF]) -> Diagram:

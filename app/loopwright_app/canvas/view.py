@@ -287,8 +287,11 @@ class Canvas(Viewport):
         event.setAccepted(offer is not None)
 
     def drawForeground(self, painter: QPainter, rect: QRectF | QRect) -> None:
+        painter.resetTransform()
+        painter.setPen(QColor(theme.MUTED))
         if not self.diagram_scene.blocks:
-            painter.resetTransform()
-            painter.setPen(QColor(theme.MUTED))
             words = "Double-click to add a block, drag one here, or open an example from File."
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, words)
+        elif self.keeps_fitted and not (self.diagram_scene.path or self.diagram_scene.document.history.count()):
+            painter.setFont(theme.small_font())
+            painter.drawText(10, self.height() - 8, "Double-click to add a block.  F1 for more.")

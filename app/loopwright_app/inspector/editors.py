@@ -142,9 +142,11 @@ class NotesEditor(_Lines):
         super().__init__(tabChangesFocus=True, placeholderText="What this project is for")
         self.setAccessibleName("Notes")
         self.setFixedHeight(90)
+        self._stored = ""
 
     def show_value(self, text: str) -> None:
-        if self.toPlainText() != text:
+        if text != self._stored:  # else what is being typed would go with any change to the project
+            self._stored = text
             self.setPlainText(text)
 
 
