@@ -1,4 +1,4 @@
-"""How quickly the window comes up, a rewire shows its response, and a canvas of 200 blocks pans.
+"""How quickly the window comes up, a rewire shows its response and 200 blocks pan, and whether training stalls it.
 
 python benchmarks/canvas.py [--size 1920x1080]
 
@@ -21,13 +21,15 @@ from PySide6.QtWidgets import QApplication
 
 from loopwright.diagram.block import catalogue
 from loopwright_app import theme
+from loopwright_app.runs.session import State
 from loopwright_app.window import MainWindow
+from runs import stalls, watch
 from window import PaintWatch, wait
 
 LEFT = Qt.MouseButton.LeftButton
 # The real command, with a word on standard output once the canvas is painted, and another at the first response.
 START = """
-import os, time
+import os, threading, time
 from PySide6.QtCore import QTimer
 from loopwright_app.canvas.viewport import Viewport
 from loopwright_app.cli import main
@@ -39,12 +41,13 @@ def painted(canvas, *arguments):
     paint(canvas, *arguments)
     QTimer.singleShot(0, tell)
     def watch():
-        if canvas.window().response.curves.shown:
+        if canvas.window().simulator.design:
             tell()
             os._exit(0)
         QTimer.singleShot(10, watch)
     QTimer.singleShot(1, watch)
 Viewport.drawBackground = painted
+threading.Timer(30, os._exit, [1]).start()
 main([])
 """
 
@@ -58,17 +61,19 @@ def start_up():
             [sys.executable, "-c", START], stdout=subprocess.PIPE, text=True, env=environment
         ) as process:
             times.append([(time.perf_counter() - began, float(line)) for line in process.stdout])
+        assert process.returncode == 0, "the window did not come up"
     (up, up_busy), (response, _) = np.median(times[1:], axis=0)
-    print(f"Warm start to a painted window: {up:.2f} s (processor {up_busy:.2f} s); first response: {response:.2f} s")
+    print(f"Warm start to a painted window (target 1.5 s): {up:.2f} s (processor {up_busy:.2f} s)")
+    print(f"  to the first response: {response:.2f} s")
 
 
 def timed(act, target):
     """Milliseconds on the clock and on the processor until `act` has had `target` painted."""
-    watch = PaintWatch()
-    target.installEventFilter(watch)
+    paints = PaintWatch()
+    target.installEventFilter(paints)
     began = time.perf_counter(), time.thread_time()
     act()
-    while not watch.painted:
+    while not paints.painted:
         QApplication.processEvents()
     return 1e3 * (time.perf_counter() - began[0]), 1e3 * (time.thread_time() - began[1])
 
@@ -107,6 +112,22 @@ def pan(canvas, button=Qt.MouseButton.MiddleButton, start=None, frames=90):
     return f"{1e3 / statistics.fmean(clock for clock, _ in times):.0f} frames a second, {summary(times)}"
 
 
+def train(window, steps=600):
+    """A whole run, from a cold worker to its last checkpoint, with the learning rate moved at every hundredth step."""
+    document, session = window.document, window.session
+    document.edit("Set", document.project.with_values({"training.steps": steps}))
+
+    def is_over():
+        if session.run:
+            window.inspector.editors["opt_g.lr"].propose(2e-3 - 1e-4 * (session.run.step // 100))
+        return session.state is State.IDLE
+
+    window.commands.train.trigger()
+    seconds, waits = watch(is_over)
+    assert window.library.selected.step == steps
+    return f"{stalls(waits)}, in {seconds:.0f} s"
+
+
 def crowded(diagram, blocks=200):
     """The GAN with chains of controller blocks in rows of 14, which wires join from each row's end to the next."""
     source, kinds = "gan.generator_gradient", ["gain", "clip", "gain", "noise"]
@@ -128,16 +149,14 @@ def main():
     window.resize(*map(int, size.split("x")))
     window.show()
     wait(lambda: window.simulator.is_current)
-    window.session.close()  # no worker is to load torch meanwhile
+    print("From Train to the end of a run of gan-mnist (target: none over 100 ms):", train(window))
     document, canvas = window.document, window.canvas
     plain = document.diagram
 
     for kind in ("adam", "fuzzy-pid"):
         spare = plain.add("spare", catalogue()[kind](), (450, 260)).connect("gan.generator_gradient", "spare.gradient")
         document.edit_diagram("Add", spare)
-        print(
-            f"Rewire to {kind}, until its response is painted:", rewire(window, "spare.update", "gan.generator_update")
-        )
+        print(f"Rewire to {kind} (target 100 ms):", rewire(window, "spare.update", "gan.generator_update"))
 
     document.edit_diagram("Add", crowded(plain))
     canvas.zoom_by(1 / canvas.zoom())
@@ -147,16 +166,17 @@ def main():
     window.enlarger.enlarge(canvas)
     QTest.qWait(200)
     canvas.fit()
-    print(f"Pan {len(window.scene.blocks)} blocks at {size}, all in view:", pan(canvas))
+    print(f"Pan {len(window.scene.blocks)} blocks at {size}, all in view (target 30):", pan(canvas))
     steps = [
         timed(lambda step=step: canvas.zoom_by(1.1 if step < 12 else 1 / 1.1), canvas.viewport()) for step in range(24)
     ]
     print("A step of zoom:", summary(steps))
     canvas.zoom_by(1 / canvas.zoom())
-    print("Pan at full size:", pan(canvas))
+    print("Pan at full size (target 30):", pan(canvas))
     canvas.centerOn(item := window.scene.blocks["b90"])
     print("Drag a block:", pan(canvas, LEFT, canvas.mapFromScene(item.area().center())))
     document.saved = document.project
+    window.library.discard_unsaved()
     window.close()
 
 
