@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
@@ -75,6 +76,7 @@ def timed(act, target):
     act()
     while not paints.painted:
         QApplication.processEvents()
+        assert time.perf_counter() - began[0] < 10, "nothing was painted"
     return 1e3 * (time.perf_counter() - began[0]), 1e3 * (time.thread_time() - began[1])
 
 
@@ -112,7 +114,7 @@ def pan(canvas, button=Qt.MouseButton.MiddleButton, start=None, frames=90):
     return f"{1e3 / statistics.fmean(clock for clock, _ in times):.0f} frames a second, {summary(times)}"
 
 
-def train(window, steps=600):
+def train(window, steps=300):
     """A whole run, from a cold worker to its last checkpoint, with the learning rate moved at every hundredth step."""
     document, session = window.document, window.session
     document.edit("Set", document.project.with_values({"training.steps": steps}))
@@ -132,7 +134,8 @@ def crowded(diagram, blocks=200):
     """The GAN with chains of controller blocks in rows of 14, which wires join from each row's end to the next."""
     source, kinds = "gan.generator_gradient", ["gain", "clip", "gain", "noise"]
     for index in range(blocks - len(diagram.blocks)):
-        block = catalogue()[kinds[index % 4]](**({"deviation": 0} if index % 4 == 3 else {}))
+        values = {"gain": 0.5} if index == 2 else {"deviation": 0} if index % 4 == 3 else {}
+        block = catalogue()[kinds[index % 4]](**values)
         diagram = diagram.add(f"b{index}", block, (230 * (index % 14), 300 + 130 * (index // 14)))
         diagram, source = diagram.connect(source, f"b{index}.in"), f"b{index}.out"
     return diagram.connect(source, "opt_g.gradient")
@@ -146,6 +149,8 @@ def main():
     application = QApplication([])
     theme.apply(application)
     window = MainWindow("example:gan-mnist")
+    window.document.path = Path(os.environ["LOOPWRIGHT_HOME"], "digits.loop")
+    window.filing.save()
     window.resize(*map(int, size.split("x")))
     window.show()
     wait(lambda: window.simulator.is_current)
@@ -161,7 +166,7 @@ def main():
     document.edit_diagram("Add", crowded(plain))
     canvas.zoom_by(1 / canvas.zoom())
     canvas.centerOn(500, 350)
-    print("Rewire among 200 blocks:", rewire(window, "b0.out", "b2.in", 6))
+    print("Rewire among 200 blocks:", rewire(window, "b1.out", "b3.in", 6))
     wait(lambda: window.simulator.is_current)
     window.enlarger.enlarge(canvas)
     QTest.qWait(200)
@@ -176,7 +181,6 @@ def main():
     canvas.centerOn(item := window.scene.blocks["b90"])
     print("Drag a block:", pan(canvas, LEFT, canvas.mapFromScene(item.area().center())))
     document.saved = document.project
-    window.library.discard_unsaved()
     window.close()
 
 

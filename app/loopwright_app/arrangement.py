@@ -16,7 +16,7 @@ FIRST_SIZE, DOCK_WIDTHS = QSize(1600, 1000), [200, 305]
 # Each splitter's usual shares, and those for a language model, whose text and two frontiers need more room.
 _SHARES = {
     "plots": ((11, 9), (11, 9)),
-    "results": ((3, 2), (4, 5)),
+    "results": ((3, 2), (1, 1)),
     "work": ((3, 5), (2, 5)),
     "lists": ((3, 2), (3, 2)),
     "controls": ((3, 2), (3, 4)),

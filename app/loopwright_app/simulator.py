@@ -38,6 +38,8 @@ class Simulator(QObject):
         self._analysis_ended.connect(self._take_analysis)
         document.changed.connect(self._follow)
         document.plant_changed.connect(self._simulate)
+
+    def start(self) -> None:
         self._thread.submit(load_kernel).add_done_callback(lambda _: self._kernel_loaded.emit())
 
     @property

@@ -99,15 +99,18 @@ QLabel#problem {{ color: {RED}; }}
 QLabel#diagnosis {{ color: {ORANGE}; font-size: 11px; }}
 QFrame#popup {{ background: {RAISED}; border: 1px solid {FAINT}; }}
 QFrame#search {{ background: {PANEL}; border: 1px solid {FAINT}; }}
+QToolButton#link {{ color: {BLUE}; }}
 QFrame#trail {{ background: {PANEL}; border: 1px solid {BORDER}; border-radius: 6px; }}
 QListView#gallery::item:selected {{ background: {blend(PANEL, BLUE, 0.2)}; border-radius: 5px; }}
 QFrame#banner {{ background: {blend(PANEL, RED, 0.18)}; border-left: 3px solid {RED}; }}
-QComboBox {{ background: {RAISED}; selection-background-color: {BORDER}; }}
-QLineEdit, QPlainTextEdit, QPushButton {{
+QLineEdit, QPlainTextEdit, QPushButton, QComboBox {{
     background: {RAISED}; border: 1px solid {RAISED}; border-radius: 4px; padding: 2px 4px;
 }}
 QPushButton {{ padding: 5px 12px; border-color: {BORDER}; }}
-QLineEdit:focus, QPlainTextEdit:focus, QPushButton:hover, QPushButton:focus {{ border-color: {BLUE}; }}
+QLineEdit:focus, QPlainTextEdit:focus, QPushButton:hover, QPushButton:focus, QComboBox:focus {{ border-color: {BLUE}; }}
+QComboBox {{ padding-right: 0; selection-background-color: {BORDER}; combobox-popup: 0; }}
+QComboBox::drop-down {{ border: none; width: 16px; }}
+QComboBox QListView {{ background: {PANEL}; border: 1px solid {FAINT}; }}
 QPushButton::menu-indicator {{ width: 0; }}
 QTextEdit#passage {{ background: {GROUND}; border: none; border-radius: 4px; font-size: 14px; }}
 QHeaderView::section {{ background: {PANEL}; color: {MUTED}; font-size: 11px; border: none; padding: 2px 4px; }}

@@ -3,8 +3,16 @@
 import html
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QRect, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QAccessible,
+    QAccessibleAnnouncementEvent,
+    QFontMetrics,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QButtonGroup,
     QComboBox,
@@ -159,6 +167,19 @@ class Dropdown(QComboBox):
         self.addItems(choices)
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMaxVisibleItems(20)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """A style sheet can take an arrow only from a file."""
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            arrow = theme.icon("mdi6.chevron-down", theme.MUTED if self.isEnabled() else theme.FAINT)
+            arrow.paint(painter, QRect(self.width() - 18, self.height() // 2 - 8, 16, 16))
+
+    def showPopup(self) -> None:
+        """A narrow box still lists its choices in full."""
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 20)
+        super().showPopup()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         super().wheelEvent(event) if self.hasFocus() else event.ignore()
@@ -209,7 +230,8 @@ class Readouts(QWidget):
             column.setSpacing(0)
             for line in cell:
                 column.addWidget(line)
-            self._row.addLayout(column, max(len(readouts[len(self._cells)].label), 10))
+            words = QFontMetrics(theme.small_font()).horizontalAdvance(readouts[len(self._cells)].label)
+            self._row.addLayout(column, max(words, self.fontMetrics().horizontalAdvance("0.888 s")))
             self._cells.append(cell)
         for (name, value), readout in zip(self._cells, readouts, strict=False):
             for line, text in ((name, readout.label), (value, readout.text)):

@@ -1,7 +1,7 @@
 """The main window: makes the panels and connects them."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QCloseEvent
+from PySide6.QtGui import QCloseEvent, QPaintEvent
 from PySide6.QtWidgets import QMainWindow
 
 from loopwright.optim.blocks.base import Optimizer
@@ -68,6 +68,8 @@ class MainWindow(QMainWindow):
         self.run_tools = RunTools(self)
         self.prediction = PredictionTools(self)
         self._warm_worker = QTimer(self, singleShot=True, interval=WORKER_DELAY_MS)
+        self._first_paint = QTimer(self, singleShot=True)
+        self._was_painted = False
         self.inspector.body.insertWidget(1, self.downloads)
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -98,6 +100,14 @@ class MainWindow(QMainWindow):
         self.subject.replaced.connect(self._suit_model)
         self.subject.replaced.connect(self.training.redraw)
         self._warm_worker.timeout.connect(self.session.prepare)
+        self._first_paint.timeout.connect(self.simulator.start)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """The simulator loads on a thread. Begun any sooner, it would hold up the window for the interpreter's lock."""
+        super().paintEvent(event)
+        if not self._was_painted:
+            self._was_painted = True
+            self._first_paint.start()
 
     def _greet_project(self) -> None:
         """Put a gain under the user's hand at once."""
@@ -130,6 +140,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self.arrangement.remember()
+        self._first_paint.stop()
         self._warm_worker.stop()
         self.scene.blockSignals(True)
         self.document.history.blockSignals(True)

@@ -69,6 +69,8 @@ def test_the_phase_portrait_spirals_outward(trained):
     portrait = window.samples.viewer.currentWidget()
     radius = np.hypot(portrait.trail.xData, portrait.trail.yData)[:-1]
     assert (len(radius), radius[0], radius[-1] > 1.5) == (600, pytest.approx(1, abs=0.01), True)
+    assert not window.samples.scores.isVisible()
+    assert "nothing to choose from" in window.alpha.plot.message
     user.slide(window.samples.scrubber, 0)
     window.grab()
     assert np.isnan(portrait.trail.xData).all()

@@ -22,6 +22,7 @@ class Trail(QFrame):
         self.steps: list[QToolButton] = []
         self.remark = label(style="muted")
         self.unlock = QToolButton()
+        self.unlock.setObjectName("link")
         self.unlock.setText("Edit its parts")
         self.unlock.setToolTip(tooltip("Turns this block into a sub-diagram of your own that computes the same."))
         self.unlock.clicked.connect(lambda: edits.unlock())

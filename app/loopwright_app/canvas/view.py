@@ -37,6 +37,7 @@ from loopwright_app.canvas.viewport import Viewport
 from loopwright_app.canvas.wiring import WireDrag
 from loopwright_app.widgets import EnlargeButton
 
+READABLE_ZOOM = 0.6
 _Key, _LEFT = Qt.Key, Qt.MouseButton.LeftButton
 _ARROWS: Mapping[int, tuple[int, int]] = {
     _Key.Key_Left: (-1, 0),
@@ -292,6 +293,16 @@ class Canvas(Viewport):
         if not self.diagram_scene.blocks:
             words = "Double-click to add a block, drag one here, or open an example from File."
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, words)
-        elif self.keeps_fitted and not (self.diagram_scene.path or self.diagram_scene.document.history.count()):
+        elif hint := self._hint():
             painter.setFont(theme.small_font())
-            painter.drawText(10, self.height() - 8, "Double-click to add a block.  F1 for more.")
+            box = painter.fontMetrics().boundingRect(hint).translated(10, self.height() - 8)
+            if not self.items(box):
+                painter.drawText(10, self.height() - 8, hint)
+
+    def _hint(self) -> str:
+        if self.keeps_fitted and self.zoom() < READABLE_ZOOM:
+            return "Scroll to zoom. F11 enlarges."
+        is_untouched = self.keeps_fitted and not (
+            self.diagram_scene.path or self.diagram_scene.document.history.count()
+        )
+        return "Double-click to add. F1 helps." * is_untouched

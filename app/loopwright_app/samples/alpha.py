@@ -14,6 +14,9 @@ from loopwright_app.samples.alpha_slider import AlphaSlider
 from loopwright_app.samples.plane import Dots, Lines
 from loopwright_app.widgets import OneLine, tooltip
 
+_NOT_YET = "The trade-off is measured at each checkpoint of a run."
+_NEVER = "This run has no samples to measure, so α has nothing to choose from."
+
 
 class AlphaPanel(AlphaSlider):
     def __init__(self, document: Document, library: RunLibrary) -> None:
@@ -48,11 +51,13 @@ class AlphaPanel(AlphaSlider):
     def _redraw(self) -> None:
         run = None if self._library.truth else self._library.selected
         choices = run.choices if run else []
-        if choices == self._choices:
+        is_measured = run is None or run.info.hallucination_floor is not None
+        message = "" if choices else _NOT_YET if is_measured else _NEVER
+        if (choices, message) == (self._choices, self.plot.message):
             return
         self._choices = choices
         legend = [("real data", theme.MUTED, Qt.PenStyle.DashLine)]
-        self.plot.annotate(legend, "" if choices else "The trade-off is measured at each checkpoint of a run.")
+        self.plot.annotate(legend, message)
         if run and choices:
             best, floor = frontier(choices), 100 * (run.info.hallucination_floor or 0)
             self._dots.setData(*_places(choices))

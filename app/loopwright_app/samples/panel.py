@@ -54,6 +54,8 @@ class SamplesPanel(Panel):
         if is_new and run and (run.info.status.is_live or self._run is None):
             self.mode.choose(BY_STEP if run.info.status.is_live else BY_ALPHA)
         self._run = run
+        for widget in (self.mode, self.scores):
+            widget.setVisible(run is None or run.info.hallucination_floor is not None)
         self.scrubber.follow(run)
         self._draw()
         self.diagnosis.follow(run)
