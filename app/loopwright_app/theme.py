@@ -111,6 +111,7 @@ QLineEdit:focus, QPlainTextEdit:focus, QPushButton:hover, QPushButton:focus, QCo
 QComboBox {{ padding-right: 0; selection-background-color: {BORDER}; combobox-popup: 0; }}
 QComboBox::drop-down {{ border: none; width: 16px; }}
 QComboBox QListView {{ background: {PANEL}; border: 1px solid {FAINT}; }}
+QPushButton:disabled {{ color: {FAINT}; border-color: {RAISED}; }}
 QPushButton::menu-indicator {{ width: 0; }}
 QTextEdit#passage {{ background: {GROUND}; border: none; border-radius: 4px; font-size: 14px; }}
 QHeaderView::section {{ background: {PANEL}; color: {MUTED}; font-size: 11px; border: none; padding: 2px 4px; }}

@@ -222,6 +222,7 @@ class Readouts(QWidget):
         super().__init__()
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(0, 0, 0, 0)
+        self._row.setSpacing(4)
         self._cells: list[tuple[OneLine, OneLine]] = []
 
     def show_readouts(self, readouts: Sequence[Readout]) -> None:
@@ -231,7 +232,7 @@ class Readouts(QWidget):
             for line in cell:
                 column.addWidget(line)
             words = QFontMetrics(theme.small_font()).horizontalAdvance(readouts[len(self._cells)].label)
-            self._row.addLayout(column, max(words, self.fontMetrics().horizontalAdvance("0.888 s")))
+            self._row.addLayout(column, max(words, self.fontMetrics().horizontalAdvance("0.88 s")))
             self._cells.append(cell)
         for (name, value), readout in zip(self._cells, readouts, strict=False):
             for line, text in ((name, readout.label), (value, readout.text)):

@@ -27,7 +27,7 @@ from loopwright_app.plots.training import TrainingPanel
 from loopwright_app.prediction.tools import PredictionTools
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.panel import RunsPanel
-from loopwright_app.runs.session import Session
+from loopwright_app.runs.session import Session, State
 from loopwright_app.runs.tools import RunTools
 from loopwright_app.samples.alpha import AlphaPanel
 from loopwright_app.samples.panel import SamplesPanel
@@ -86,7 +86,8 @@ class MainWindow(QMainWindow):
         self.commands.editing.rename_requested.connect(self.enlarger.restore)
         self.commands.editing.rename_requested.connect(self.inspector.begin_renaming)
         self.inspector.download_requested.connect(self.session.download)
-        self.session.downloaded.connect(self.inspector.rebuild)
+        self.session.downloaded.connect(self.inspector.take_download)
+        self.session.state_changed.connect(self._follow_session)
         self.session.downloaded.connect(self.scene.refresh)
         self.simulator.analysed.connect(self.status.show_analysis)
         self.simulator.failed.connect(self.status.show_problem)
@@ -114,6 +115,12 @@ class MainWindow(QMainWindow):
         self.scene.select(*list(self.document.diagram.find(Optimizer))[:1])
         self._inspect_selection()
         self._warm_worker.start()
+
+    def _follow_session(self) -> None:
+        is_downloading = self.session.state is State.DOWNLOADING
+        self.inspector.show_downloading(is_downloading)
+        if is_downloading:
+            self.banner.hide()  # it may tell of the last attempt
 
     def _suit_model(self) -> None:
         self.arrangement.suit_model(self.subject.is_language)

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QPushButton, QScrollArea, QWidget
 
-from loopwright.data.blocks.published import Published
+from loopwright.data.blocks.published import Published, WithFallback
 from loopwright.diagram.block import Block
 from loopwright.diagram.editing import put_within, within
 from loopwright.diagram.graph import RESERVED_NAMES
@@ -35,6 +35,7 @@ class Inspector(Panel):
         self.editors: dict[str, Editor] = {}
         self.name_field: QLineEdit | None = None
         self._notes: NotesEditor | None = None
+        self._downloading, self._wants_download = False, ""
         self.extras: list[Callable[[str, Settings], QWidget | None]] = []
         """Each may add a row under a section, given its full name."""
         self.tabs = Tabs([BLOCK, PROJECT])
@@ -109,7 +110,9 @@ class Inspector(Panel):
                 form.addRow(caption, editor)
             if isinstance(section, Published) and not section.is_downloaded():
                 button = QPushButton(f"Download the full {section.title} set")
-                button.clicked.connect(functools.partial(self._ask_download, section.kind))
+                button.setObjectName("download")
+                button.setDisabled(self._downloading)
+                button.clicked.connect(functools.partial(self._ask_download, name, section.kind))
                 form.addRow(button)
             for extra in self.extras:
                 if (row := extra(name, section)) is not None:
@@ -133,8 +136,22 @@ class Inspector(Panel):
         form.addRow(label(block.purpose(), "muted", wrap=True))
         form.addRow(label("Name"), field)
 
-    def _ask_download(self, kind: str, *_: object) -> None:
+    def _ask_download(self, name: str, kind: str, *_: object) -> None:
+        self._wants_download = name
         self.download_requested.emit(kind)
+
+    def show_downloading(self, downloading: bool) -> None:
+        self._downloading = downloading
+        for button in self.findChildren(QPushButton, "download"):
+            button.setDisabled(downloading)
+
+    def take_download(self) -> None:
+        """The block whose button was pressed uses the download, even if it was set to the bundled data."""
+        name, self._wants_download = self._wants_download, ""
+        block = dict(self._document.project.sections()).get(name)
+        if isinstance(block, WithFallback) and block.is_downloaded() and block.source == block.fallback:
+            self._set(f"{name}.source", "auto", None)
+        self.rebuild()
 
     def _set(self, key: str, value: object, gesture: Hashable) -> None:
         document = self._document

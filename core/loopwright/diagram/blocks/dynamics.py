@@ -77,7 +77,7 @@ class Delay(Primitive):
 
 
 class RmsNormalise(Primitive):
-    """Divides each element by a running RMS: its own, or that of the signal wired to `of`."""
+    """Divides each element by a running RMS: its own, or that of the signal wired to 'of'."""
 
     kind = "rms-normalise"
     title = "RMS normalise"

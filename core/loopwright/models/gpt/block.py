@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Gpt(ModelBlock):
     """A language model: a small transformer from scratch, or a pretrained one from Hugging Face. If a second text
-    is wired to `task`, it is measured on that."""
+    is wired to 'task', it is measured on that."""
 
     kind = "gpt"
     title = "GPT"
