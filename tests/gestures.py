@@ -128,3 +128,18 @@ def answer_file_dialog(path):
 
 def answer_question(button):
     QTimer.singleShot(0, lambda: click(QApplication.activeModalWidget().button(button)))
+
+
+def choose(box, text):
+    """Pick from a dropdown."""
+    index = box.findText(text)
+    assert index >= 0
+    box.setCurrentIndex(index)
+    box.activated.emit(index)
+    box.textActivated.emit(text)
+
+
+def place_on(plot, x, y):
+    """Where a place in a plot's view lies on its viewport."""
+    QApplication.processEvents()
+    return plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(x, y)))

@@ -56,10 +56,15 @@ class FiringPanel(QWidget):
         self.slider.setEnabled(len(self._records) > 1)
         self.show_step()
 
+    def return_to_run(self) -> None:
+        """Without a run, the firing at a point stays on show."""
+        if self._records:
+            self.show_step()
+
     def show_step(self) -> None:
         run, shares = self._library.selected, np.zeros(SHAPE)
         if not (run and self._records):
-            self.show_shares(shares, "Train with this block, or press on a surface.")
+            self.show_shares(shares, "Train with this block, or click a surface.")
             return
         step, logged = self._records[self.slider.value()]
         with contextlib.suppress(ValueError, TypeError):  # a damaged log shows as no firing

@@ -9,7 +9,7 @@ from loopwright.simulation.design import OPEN_LOOP, Design
 from loopwright.simulation.frequency import FrequencyResponse, frequency_response
 from loopwright.simulation.linear import Margins
 from loopwright_app import theme
-from loopwright_app.analysis.sketch import DASHED, DOTTED, REACH, SOLID, Drag, round_range
+from loopwright_app.analysis.sketch import DASHED, DOTTED, REACH, SOLID, Drag, Sketch, round_range
 from loopwright_app.analysis.view import Clock, Overlay, View, legend_of, offer, own_colour
 from loopwright_app.document import Document
 from loopwright_app.readouts import Readout, quantity
@@ -46,13 +46,12 @@ def gain_margin_readout(margins: Margins) -> Readout:
 
 
 def _margin_readouts(margins: Margins, clock: Clock) -> list[Readout]:
+    lag = "The extra lag that would make the loop unstable."
     return [
         gain_margin_readout(margins),
-        Readout("at", clock.frequency(margins.gain_angle), "The frequency at which the open loop lags by 180°."),
-        Readout(
-            "Phase margin", quantity(margins.phase_degrees, "°"), "The extra lag that would make the loop unstable."
-        ),
-        Readout("at ", clock.frequency(margins.phase_angle), "The frequency at which the open loop's gain is 1."),
+        Readout("Phase crossover", clock.frequency(margins.gain_angle), "Where the open loop lags by 180°."),
+        Readout("Phase margin", quantity(margins.phase_degrees, "°"), lag),
+        Readout("Gain crossover", clock.frequency(margins.phase_angle), "Where the open loop's gain is 1."),
     ]
 
 
@@ -66,6 +65,8 @@ class BodeView(View[Spectrum]):
             plot.setLogMode(x=True)
             plot.setMinimumHeight(50)
         self.gain.getAxis("bottom").setStyle(showValues=False)
+        self.column.setStretch(0, 4)
+        self.column.setStretch(1, 5)  # it also holds the frequencies
         self.phase.setXLink(self.gain)
         self.gain.take_hold = self._take_hold
         self.systems = system_box()
@@ -73,6 +74,8 @@ class BodeView(View[Spectrum]):
         self.option_row.addWidget(self.systems)
 
     def suit(self, design: Design) -> None:
+        if self.systems.count() == 1:  # the only one on offer was no choice of the user's
+            self.systems.clear()
         offer(self.systems, design.system_names())
 
     def tracer(self) -> Callable[[Design], Spectrum]:
@@ -97,9 +100,8 @@ class BodeView(View[Spectrum]):
         if not self.phase.is_held and not self.gain.is_dragging:
             self.gain.fit(across, round_range([*gains.clip(floor), gains.max() - 3], 6))
         if not self.gain.is_held:
-            self.phase.fit(
-                across, (90 * np.floor(phases.min() / 90 + 0.02) - 15, 90 * np.ceil(phases.max() / 90 - 0.02) + 15)
-            )
+            ends = 90 * np.floor(phases.min() / 90 + 0.02), 90 * np.ceil(phases.max() / 90 - 0.02) + 15
+            self.phase.fit(across, self.phase.above_name(*ends))
         low, high = self.phase.viewRange()[1]
         self.phase.getAxis("left").setTickSpacing(
             levels=[(45 * 2 ** np.ceil(np.log2((high - low) / 45 / max(self.phase.height() / 28, 2))), 0)]
@@ -127,15 +129,20 @@ class BodeView(View[Spectrum]):
             colour = theme.GREEN if margins.gain >= 1 else theme.RED
             self.gain.line("margin", [place, place], [0, level], colour, SOLID)
             self.gain.dots("margin end", [place], [level], colour)
-            self.gain.note("margin text", place, 0, f"gain margin {-level:.3g} dB", (1, 1), colour)
+            self._mark_crossover(self.gain, place, f"gain margin {-level:.3g} dB", colour)
         if margins.phase_degrees is not None and margins.phase_angle:
             place = float(np.log10(margins.phase_angle / clock.step))
             level = float(np.interp(margins.phase_angle, curve.angles, curve.degrees))
             edge = 360 * round((level + 180) / 360) - 180
             self.phase.line("margin", [place, place], [edge, level], theme.GREEN, SOLID)
             self.phase.dots("margin end", [place], [level], theme.GREEN)
-            text = f"phase margin {margins.phase_degrees:.3g}°"
-            self.phase.note("margin text", place, level, text, (0, 0.85), theme.GREEN)
+            self._mark_crossover(self.phase, place, f"phase margin {margins.phase_degrees:.3g}°", theme.GREEN)
+
+    def _mark_crossover(self, labelled: Sketch, place: float, text: str, colour: str) -> None:
+        """Both curves tend to fall, which leaves room for the text at the top."""
+        for plot in self.plots:
+            plot.rule(("crossover", labelled is self.gain), place, colour, upright=True, style=DOTTED)
+        labelled.note("margin text", place, labelled.viewRange()[1][1], text, (0, 0.15), colour)
 
     def _take_hold(self, x: float, y: float) -> Drag | None:
         if self.systems.currentText() != OPEN_LOOP or not (scale := self.rate_scaler()):
@@ -152,7 +159,7 @@ def _shape_readouts(curve: FrequencyResponse, clock: Clock) -> list[Readout]:
     return [
         Readout("Gain at rest", f"{sizes[0]:.3g}" if len(sizes) else "", "At a millionth of a radian a step."),
         Readout("Peak gain", f"{sizes.max(initial=0):.3g}", "The largest at any frequency."),
-        Readout("at", clock.frequency(float(curve.angles[top]) if top else None), "The frequency of the peak."),
+        Readout("Peak at", clock.frequency(float(curve.angles[top]) if top else None), "The frequency of the peak."),
         Readout("Bandwidth", clock.frequency(curve.bandwidth), "Where the gain first falls 3 dB below that at rest."),
     ]
 
@@ -180,7 +187,7 @@ class NyquistView(View[Spectrum]):
         plot, clock, values, margins = self.plot, Clock.of(design), own.curve.values, own.margins
         nearest = quantity(float(np.abs(1 + values).min()) if len(values) else None, "")
         method = "The curve's least distance from −1: one over the peak of the sensitivity."
-        self.readouts.show_readouts([*_margin_readouts(margins, clock), Readout("Nearest to −1", nearest, method)])
+        self.readouts.show_readouts([*_margin_readouts(margins, clock)[::2], Readout("Nearest to −1", nearest, method)])
         # What matters happens round −1, however large the rest of the curve is.
         near = values[np.abs(values) < max(2, 2 / (margins.gain or 1))]
         height = round_range([0, 1, *np.abs(near.imag)])[1]

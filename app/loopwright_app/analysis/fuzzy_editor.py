@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QHBoxLayout,
     QPushButton,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -61,7 +60,7 @@ class FuzzyEditor(QWidget):
         self.terms = {variable: TermEditor([variable]) for variable in INPUTS} | {"gains": TermEditor(GAINS)}
         self.tables = {gain: RuleTable(NAMES[gain]) for gain in GAINS}
         self.surfaces = {gain: SurfacePlot(NAMES[gain]) for gain in GAINS}
-        self.entries = {term: QToolButton() for term in ENTRIES}
+        self.entries = {term: QPushButton(term) for term in ENTRIES}
         self.buttons = {name: QPushButton(name) for name in ("Import...", "Export...", "Copy to all", "Reset")}
         self.response, self.firing = TimeView(document), FiringPanel(library)
         self.banner, self.notes, self.warning = Banner(), OneLine("muted"), label(style="diagnosis")
@@ -93,8 +92,11 @@ class FuzzyEditor(QWidget):
         entries.addWidget(label("Rules", "heading"))
         entries.addSpacing(10)
         entries.addWidget(label("Rows are e, and columns its change ec. Set the selected cells to", "muted"))
+        entries.setSpacing(3)
         for term, button in self.entries.items():
-            button.setText(term)
+            button.setToolTip(tooltip(ENTRIES[term]))
+            button.setStyleSheet("padding: 2px 0")
+            button.setFixedWidth(34)
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             entries.addWidget(button)
         entries.addStretch()
@@ -140,7 +142,7 @@ class FuzzyEditor(QWidget):
             self.tables[gain].itemSelectionChanged.connect(functools.partial(self._select_table, gain))
             self.surfaces[gain].take_hold = lambda *_: self._fire_at
             self.surfaces[gain].resized.connect(self._show_system)
-            self.surfaces[gain].moved.connect(self.firing.show_step)
+            self.surfaces[gain].moved.connect(self.firing.return_to_run)
         for term, button in self.entries.items():
             button.clicked.connect(functools.partial(self._enter, term))
         calls = self._ask_import, self._ask_export, self._copy_to_all, self._reset
@@ -239,6 +241,8 @@ class FuzzyEditor(QWidget):
         for table in self.tables.values():
             if table.selectedItems():
                 table.enter(term)
+                return
+        self.notes.say("Select one or more cells of a rule table first.")
 
     def _fire_at(self, ec: float, e: float, _: Hashable) -> None:
         system = self._system

@@ -1,12 +1,13 @@
 """Stability over any two parameters. A click sets both."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QSizePolicy, QToolButton
 
+from loopwright.diagram.plant import Plant
 from loopwright.errors import LoopwrightError
 from loopwright.project.project import Project
 from loopwright.simulation.analysis import Stability
@@ -26,7 +27,10 @@ SHADES = 10
 
 
 class MapView(View[None]):
-    purpose = "Stability over two parameters. Click to set both, and scroll to map a smaller range."
+    purpose = (
+        "Stability over two parameters. The stronger the blue, the sooner the loop settles. "
+        "Click to set both, and scroll to map a smaller range."
+    )
     compares = is_linear = False
 
     def __init__(self, document: Document) -> None:
@@ -79,8 +83,9 @@ class MapView(View[None]):
         if len(axes) < 2:
             raise LoopwrightError("A map needs two parameters. Add an optimizer, or another controller block.")
         self._axes = {axis.name: axis for axis in axes}
+        plants = design.diagram.find(Plant)
         # The learning rates of a game's two players, or else the rate and what follows it.
-        ranks = sorted(range(len(axes)), key=lambda index: _rank(axes[index]))
+        ranks = sorted(range(len(axes)), key=lambda index: _rank(axes[index], plants))
         for box, index in zip(self.boxes, ranks, strict=False):
             offer(box, list(self._axes), index)
 
@@ -159,6 +164,7 @@ class MapView(View[None]):
         said = verdict.capitalize() if verdict else "A block refuses these values"
         if verdict and verdict is not Stability.MARGINAL and (growth < 0) == (verdict is Stability.STABLE) and growth:
             said += f": {'halves' if growth < 0 else 'doubles'} in {quantity(np.log(2) / abs(growth), 'steps')}"
+            said += ", as linearised" * bool(self._shown and self._shown[0].is_linearised)
         return f"{x.name} {x.value(across):g}\n{y.name} {y.value(up):g}\n{said}."
 
     def _stop(self) -> None:
@@ -177,8 +183,9 @@ class MapView(View[None]):
         self._background.close()
 
 
-def _rank(axis: Axis) -> tuple[bool, bool, bool]:
-    return len(axis.keys) > 1, not axis.keys[0].endswith(".lr"), axis.keys[0].endswith(".weight_decay")
+def _rank(axis: Axis, plants: Container[str]) -> tuple[bool, ...]:
+    owner, _, field = axis.keys[0].rpartition(".")
+    return len(axis.keys) > 1, field != "lr", field == "weight_decay", owner in plants
 
 
 def _assigned(x: Axis, y: Axis, across: float, up: float) -> dict[str, float]:

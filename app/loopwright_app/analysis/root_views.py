@@ -181,10 +181,12 @@ class LocusView(PlaneView[Paths]):
         legend = [("now ■", theme.ORANGE, SOLID), ("path, from × to ○", theme.BLUE, SOLID), ("limit", theme.RED, SOLID)]
         with plot.drawing(legend):
             self.frame(self.places(worth, clock), clock)
-            branches = self.places(locus.branches.T, clock)
+            # A negative z lies at both plus and minus the Nyquist frequency, so the upper half is drawn twice.
+            branches = self.places(locus.branches.T.real + 1j * np.abs(locus.branches.T.imag), clock)
             far = np.abs(branches) > 1e3 * np.abs(plot.viewRange()).max()
             leaps = np.abs(np.diff(branches.imag, prepend=0)) > (np.inf if self.in_z else 0.9 * np.pi / clock.step)
-            path = _joined(np.where(far | leaps, np.nan, branches))
+            upper = np.where(far | leaps, np.nan, branches)
+            path = _joined(np.vstack([upper, upper.conj()]))
             plot.curve("locus", path.real, path.imag, theme.BLUE, width=1)
             self.mark("starts", own.ends.poles, clock, theme.BLUE, "x")
             self.mark("ends", own.ends.zeros, clock, theme.BLUE, "ring")

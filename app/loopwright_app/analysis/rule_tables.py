@@ -11,7 +11,16 @@ from loopwright_app import theme
 from loopwright_app.analysis.term_editor import MIDDLE, term_colour
 from loopwright_app.widgets import tooltip
 
-ENTRIES = (*TERMS, NO_RULE)
+_SIZES = (
+    "Negative big",
+    "Negative medium",
+    "Negative small",
+    "Zero",
+    "Positive small",
+    "Positive medium",
+    "Positive big",
+)
+ENTRIES = dict(zip(TERMS, _SIZES, strict=True)) | {NO_RULE: "No rule"}
 BUSY = 0.05
 """A rule with this share of the firing is set in bold."""
 _KEYS = {str(number): term for number, term in enumerate((NO_RULE, *TERMS))}
@@ -25,7 +34,7 @@ class Grid(QTableWidget):
         self.setVerticalHeaderLabels(TERMS)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setFrameShape(QTableWidget.Shape.NoFrame)
-        self.setStyleSheet("QTableCornerButton::section { background: transparent; }")
+        self.setStyleSheet("QTableCornerButton::section { background: transparent; border: none; }")
         self.setTabKeyNavigation(False)
         self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.setWordWrap(False)
@@ -72,12 +81,10 @@ class RuleTable(Grid):
         self.proposed.emit({(item.row(), item.column()): term for item in self.selectedItems()})
 
     def _step(self, way: int) -> None:
-        places = {
-            item: MIDDLE if item.text() == NO_RULE else TERMS.index(item.text()) + way for item in self.selectedItems()
-        }
-        self.proposed.emit(
-            {(item.row(), item.column()): TERMS[min(max(place, 0), 6)] for item, place in places.items()}
-        )
+        def after(term: str) -> str:
+            return TERMS[MIDDLE if term == NO_RULE else min(max(TERMS.index(term) + way, 0), len(TERMS) - 1)]
+
+        self.proposed.emit({(item.row(), item.column()): after(item.text()) for item in self.selectedItems()})
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.text() in _KEYS:
@@ -100,8 +107,8 @@ class RuleTable(Grid):
     def _offer(self, place: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for term in ENTRIES:
-            menu.addAction("No rule" if term == NO_RULE else term, lambda term=term: self.enter(term))
+        for term, meaning in ENTRIES.items():
+            menu.addAction(f"{term}\t{meaning}", lambda term=term: self.enter(term))
         menu.popup(place)
 
 

@@ -87,6 +87,8 @@ class Sketch(Plot):
             item.setData(x, y, pen=pg.mkPen(colour, style=style), connect="finite", antialias=len(x) > 8)
 
     def rule(self, key: Hashable, place: float, colour: str, *, upright: bool, style: Qt.PenStyle = DASHED) -> None:
+        if not np.isfinite(drawable([place])).all():
+            return
         if item := self._renewed(key, lambda: pg.InfiniteLine(angle=90 * upright), -1, place, colour):
             item.setPen(colour, style=style)
             item.setValue(place)
@@ -101,9 +103,15 @@ class Sketch(Plot):
             item.setData(x[shown], y[shown], pen=pen, brush=brush, symbol=symbol.replace("ring", "o"), size=size)
 
     def note(self, key: Hashable, x: float, y: float, text: str, anchor: Range = (0, 1), colour: str = "") -> None:
-        if np.isfinite(drawable([x, y])).all() and (
-            item := self._renewed(key, _note, 3, x, y, text, anchor, colour, theme.TEXT)
-        ):
+        """It slides along its anchor rather than leave the plot."""
+        if not np.isfinite(drawable([x, y])).all():
+            return
+        view = self.getViewBox()
+        (left, right), width = view.viewRange()[0], self._metrics.horizontalAdvance(text) + 8
+        if left <= x <= right:
+            before = view.width() * (x - left) / (right - left)
+            anchor = min(max(anchor[0], 1 - (view.width() - before) / width), before / width), anchor[1]
+        if item := self._renewed(key, _note, 3, x, y, text, anchor, colour, theme.TEXT):
             item.setColor(colour or theme.TEXT)
             item.setText(text)
             item.setAnchor(anchor)
@@ -112,7 +120,7 @@ class Sketch(Plot):
     def picture(self, values: Floats, area: QRectF, colours: Any, levels: Range) -> None:
         """`values` by x and then y, through a table of RGBA `colours`."""
         if item := self._renewed("picture", lambda: pg.ImageItem(axisOrder="col-major"), -2, values, area, colours):
-            item.setImage(values, lut=colours, levels=levels, rect=area)
+            item.setImage(values.clip(*levels), lut=colours, levels=levels, rect=area)
 
     def fit(self, x: Range, y: Range) -> None:
         before, self._fitted = self._fitted, (x, y)
@@ -121,7 +129,7 @@ class Sketch(Plot):
 
     def above_name(self, bottom: float, top: float) -> Range:
         """A range that keeps a picture clear of the x axis's name."""
-        return bottom - (top - bottom) * 17 / max(self.height() - 58, 30), top
+        return bottom - (top - bottom) * 17 / max(self.height() - 58, 25), top
 
     def refit(self) -> None:
         """Give up the user's range, and take that of the next drawing."""

@@ -12,7 +12,7 @@ from loopwright.diagram.blocks.sources import Square
 from loopwright.diagram.netlist import Floats
 from loopwright.simulation.analysis import figures_of, final_value
 from loopwright.simulation.design import Design
-from loopwright.simulation.figures import BAND, StepFigures, rise_times, seconds_worth_showing
+from loopwright.simulation.figures import BAND, StepFigures, hovering, rise_times, seconds_worth_showing
 from loopwright.simulation.response import Response
 from loopwright_app import theme
 from loopwright_app.analysis.sketch import DASHED, DOTTED, SOLID, round_range
@@ -128,6 +128,9 @@ class TimeView(View[Trace]):
             crowded = abs(final) < 0.3 * (high - low)  # then the rise's label is just below
             at = level + (0.09 * (high - low) * np.sign(final) if crowded and peak else 0)
             label("settling text", settling, at, f"settles {clock.duration(settling)}", up == crowded)
+        elif settings.source == "step" and (cycle := hovering(response.values)):
+            text = f"keeps swinging ±{100 * cycle[1] / abs(final):.2g}%"
+            plot.note("swing", right, final - cycle[1], text, (1, 0))
 
 
 def _styles(response: Response, others: Sequence[object]) -> dict[str, tuple[str, Qt.PenStyle, int]]:

@@ -1,6 +1,7 @@
 """Where this package joins the window."""
 
 import functools
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
@@ -39,6 +40,7 @@ class AnalysisTools(QObject):
         menu.addSeparator()
         self._has_enlarged = False
         panel.all_ten.toggled.connect(self._make_room)
+        window.drops.openers[".fis"] = self._import_rules
         window.inspector.built.connect(self._offer_editor)
 
     def _enlarge(self) -> None:
@@ -71,6 +73,10 @@ class AnalysisTools(QObject):
             self.editor.addActions([commands.undo, commands.redo, commands.save, commands.train, commands.stop])
         self.editor.open(next(one for one in (name, window.scene.inspected(), *blocks) if one in blocks))
         return self.editor
+
+    def _import_rules(self, path: Path) -> None:
+        if editor := self.edit_rules():
+            editor.import_file(path)
 
     def _offer_editor(self) -> None:
         """Above a fuzzy block's parameters, whose tables would push a button below them out of sight."""

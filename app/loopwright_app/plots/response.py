@@ -96,7 +96,7 @@ class ResponsePanel(Panel):
         self._middle.addWidget(self.table)
         self.body.setSpacing(3)
         self.body.addLayout(self._options)
-        self.body.addWidget(self.fairness, 0, Qt.AlignmentFlag.AlignLeft)
+        self.body.addWidget(self.fairness, 0, Qt.AlignmentFlag.AlignRight)
         self.body.addLayout(self._middle, 1)
 
     def _connect(self) -> None:
@@ -104,7 +104,7 @@ class ResponsePanel(Panel):
         self.plants.textActivated.connect(lambda name: self._simulator.prefer_measured(name == MEASURED))
         self.pin.triggered.connect(self._add_pin)
         self.unpin.triggered.connect(lambda: self._set_pins([]))
-        self.all_ten.toggled.connect(self._begin_again)
+        self.all_ten.toggled.connect(self._overlay_all)
         self.fairness.chosen.connect(self._begin_again)
         self.table.hidden_changed.connect(self._draw)
         self.table.adopted.connect(self._adopt)
@@ -148,6 +148,9 @@ class ResponsePanel(Panel):
             view.setVisible(view is self.view)
             view.options.setVisible(view is self.view and not view.option_row.isEmpty())
         self._begin_again()
+
+    def _overlay_all(self, wanted: bool) -> None:
+        self.choose("Time") if wanted and not self.view.compares else self._begin_again()
 
     def _begin_again(self) -> None:
         self._tracing.cancel()

@@ -14,7 +14,7 @@ def centroids(strengths: Floats, curves: Floats, universe: Floats) -> Floats:
         union[:] = 0
         for term in range(len(curves)):
             strength = strengths[term, place]
-            if strength > 0:
+            if strength > 1e-9:  # however weak, a lone rule counts in full, so rounding at a term's foot must not
                 for i in range(len(union)):
                     union[i] = max(union[i], min(strength, curves[term, i]))
         union[0] /= 2  # the trapezoid rule

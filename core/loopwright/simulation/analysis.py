@@ -9,7 +9,7 @@ from loopwright.diagram.graph import Diagram
 from loopwright.diagram.netlist import STEP_SECONDS, Op
 from loopwright.diagram.program import Program
 from loopwright.simulation.design import Design, Measured
-from loopwright.simulation.figures import BAND, StepFigures, resting_value, step_info
+from loopwright.simulation.figures import BAND, StepFigures, hovering, resting_value, step_info
 from loopwright.simulation.linear import ON_CIRCLE, Complexes, LinearSystem, Margins, is_linear
 from loopwright.simulation.response import Response
 from loopwright.simulation.settings import SimulationSettings
@@ -99,13 +99,14 @@ def stability_of(design: Design) -> Stability:
 
 
 def final_value(design: Design) -> float | None:
-    """Where the step response comes to rest."""
+    """Where the step response comes to rest or, in a small limit cycle, the level that it hovers round."""
     program, response = design.clean.loop.program, design.clean.response
     if not _has_figures(design):
         return None
     if is_linear(program) and stability_of(design) is Stability.STABLE:
         return _fixed_point(program, response, design.inner)
-    return resting_value(response.values)
+    cycle = None if is_linear(program) else hovering(response.values)
+    return cycle[0] if cycle else resting_value(response.values)
 
 
 def figures_of(design: Design) -> StepFigures:

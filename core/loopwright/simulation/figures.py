@@ -48,6 +48,14 @@ def resting_value(values: Floats) -> float | None:
     return level if np.ptp(tail) <= BAND * max(abs(level), 1e-6 * np.abs(values).max()) else None
 
 
+def hovering(values: Floats) -> tuple[float, float] | None:
+    """The level round which a curve's last third keeps swinging, and how far. None unless that is under a fifth."""
+    tail = values[-max(len(values) // 3, 2) :]
+    level = float(tail.mean())
+    reach, shift = float(np.abs(tail - level).max()), abs(tail[len(tail) // 2 :].mean() - level)
+    return (level, reach) if BAND * abs(level) / 2 < reach < 0.2 * abs(level) and shift < 0.1 * reach else None
+
+
 def step_info(times: Floats, values: Floats, final: float | None, reference: float | None = None) -> StepFigures:
     """The figures of a response that starts from 0 and tends to `final`, or to no known value."""
     slope = drift(times, values)
@@ -92,6 +100,7 @@ def seconds_worth_showing(times: Floats, values: Floats) -> float:
     sizes = np.abs(values)
     if sizes.max() > 1e3 and sizes.argmax() > 0.8 * len(sizes) and sizes[: len(sizes) // 50 + 2].max() < 30:
         return float(times[max(int((sizes > 30).argmax()), 1)])
-    moving = np.flatnonzero(np.abs(values - values[-1]) > 0.01 * sizes.max())
+    level, reach = hovering(values) or (values[-1], 0.0)
+    moving = np.flatnonzero(np.abs(values - level) > max(0.01 * sizes.max(), 1.3 * reach))
     needed = 1.3 * times[moving[-1]] if len(moving) else times[-1]
     return float(min(next((length for length in _VIEW_SECONDS if length >= needed), np.inf), times[-1]))

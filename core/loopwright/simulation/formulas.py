@@ -29,7 +29,11 @@ def written(roots: Roots, notation: Notation) -> tuple[list[str], list[str]]:
     """The factors above and below the bar, each of first or second order. The gain comes first."""
     top, bottom = (_factors(side, roots.variable, notation) for side in (roots.zeros, roots.poles))
     gain = _number(roots.gain, DIGITS, notation)
-    return (top if top and gain == "1" else [gain, *top]), bottom
+    top, bottom = (
+        [side[0].strip("()")] if len(side) == 1 and side[0].endswith(")") else side
+        for side in (top if top and gain == "1" else [gain, *top], bottom)
+    )
+    return top, bottom
 
 
 def latex(roots: Roots, symbol: str) -> str:
@@ -85,7 +89,8 @@ def _sections(roots: Complexes) -> list[list[float]]:
 
 
 def _factors(roots: Complexes, variable: str, notation: Notation) -> list[str]:
-    counted = Counter(_factor(root, variable, notation) for root in roots[roots.imag >= 0].tolist())
+    upper = sorted(roots[roots.imag >= 0].tolist(), key=bool)  # a bare power comes first
+    counted = Counter(_factor(root, variable, notation) for root in upper)
     return [notation.power.format(text, count) if count > 1 else text for text, count in counted.items()]
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from loopwright.diagram.netlist import STEP_SECONDS, Floats
+from loopwright.errors import LoopwrightError
 from loopwright.simulation.linear import ON_CIRCLE, Complexes, LinearSystem
 
 Variable = Literal["z", "s"]
@@ -51,6 +52,8 @@ class Roots:
             np.log(np.where(in_z == 1, STEP_SECONDS, 1 - in_z)).sum() - np.log(np.where(in_s == 0, 1, -in_s)).sum()
             for in_z, in_s in ((self.zeros, zeros), (self.poles, poles))
         ]
+        if self.gain and np.log(abs(self.gain)) + (logs[0] - logs[1]).real > 600:
+            raise LoopwrightError("The loop's gains are too large to write in s.")
         return Roots(zeros, poles, float(self.gain * np.exp(logs[0] - logs[1]).real), "s", left_out)
 
 
