@@ -83,7 +83,7 @@ def sliders(window):
         return statistics.median(times)
 
     load(window, "gan-ring", "pid")
-    for name in VIEWS:
+    for name in (name for name in VIEWS if name != "Stability map"):  # which a rate leaves as it is
         timed(window, lambda name=name: window.response.choose(name))
         print(f"A new rate to {name}: {drag():.0f} ms (target: under 100)")
     window.response.choose("Time")

@@ -3,10 +3,12 @@ import re
 import numpy as np
 import pytest
 import skfuzzy
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from skfuzzy import control
 
+from loopwright import optim
 from loopwright.errors import LoopwrightError
 from loopwright.fuzzy.fis import read_fis, write_fis
 from loopwright.fuzzy.surface import GRID, is_even
@@ -197,3 +199,15 @@ def test_files_that_cannot_be_read(read, tmp_path):
             read(text, encoding)
     with pytest.raises(LoopwrightError, match="Cannot read"):
         read_fis(tmp_path / "absent.fis")
+
+
+def test_a_file_steers_the_torch_optimizer(read):
+    def first_step(**values):
+        weight = torch.zeros(1, requires_grad=True)
+        weight.grad = torch.ones(1)
+        optim.FuzzyPID([weight], lr=1, kp=0, ki=1, kd=0, **values).step()
+        return -weight.item()
+
+    # At the first step, e and ec are each their own RMS, which is a third of φ.
+    ((change,),) = scikit_fuzzy(SMALL, [(1 / 3, 1 / 3)])
+    assert first_step(**read(SMALL).values) == pytest.approx(1 + 0.5 * change, abs=1e-3)

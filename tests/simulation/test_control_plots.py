@@ -184,6 +184,7 @@ def test_a_small_limit_cycle_keeps_its_overshoot_and_rise():
     assert found.figures.overshoot_percent == pytest.approx(theirs["Overshoot"])
     assert found.figures.rise_seconds == pytest.approx(theirs["RiseTime"], abs=DT)
     assert seconds_worth_showing(times, values) <= 2
+    assert found.verdict.startswith("Marginal, hovers")
 
 
 def test_only_a_steady_small_swing_is_hovering():

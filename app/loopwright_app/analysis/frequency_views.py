@@ -141,8 +141,9 @@ class BodeView(View[Spectrum]):
     def _mark_crossover(self, labelled: Sketch, place: float, text: str, colour: str) -> None:
         """Both curves tend to fall, which leaves room for the text at the top."""
         for plot in self.plots:
-            plot.rule(("crossover", labelled is self.gain), place, colour, upright=True, style=DOTTED)
-        labelled.note("margin text", place, labelled.viewRange()[1][1], text, (0, 0.15), colour)
+            plot.rule(("crossover", labelled is self.gain), place, theme.FAINT, upright=True, style=DOTTED)
+        (left, right), (_, top) = labelled.viewRange()
+        labelled.note("margin text", place, top, text, (float(place > left + 0.7 * (right - left)), 0), colour)
 
     def _take_hold(self, x: float, y: float) -> Drag | None:
         if self.systems.currentText() != OPEN_LOOP or not (scale := self.rate_scaler()):

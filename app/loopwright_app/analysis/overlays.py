@@ -47,14 +47,14 @@ class Compared:
 
 
 def compare(
-    design: Design, pins: Sequence[Pin], fairness: str | None, trace: Callable[[Design], object]
+    design: Design, pins: Sequence[Pin], fairness: str | None, trace: Callable[[Design], object], *, one_by_one: bool
 ) -> Iterator[list[Compared] | None]:
     """A pin keeps its diagram, and follows the design's source and plant. One that cannot is left out."""
     found = []
     for overlay in _overlays(design, pins, fairness):
         with contextlib.suppress(LoopwrightError):
             found.append(Compared(overlay, judge(overlay.design), trace(overlay.design)))
-        yield None
+        yield list(found) if one_by_one else None
     yield found
 
 

@@ -107,10 +107,11 @@ class Sketch(Plot):
         if not np.isfinite(drawable([x, y])).all():
             return
         view = self.getViewBox()
-        (left, right), width = view.viewRange()[0], self._metrics.horizontalAdvance(text) + 8
-        if left <= x <= right:
-            before = view.width() * (x - left) / (right - left)
-            anchor = min(max(anchor[0], 1 - (view.width() - before) / width), before / width), anchor[1]
+        (left, right), (low, high) = view.viewRange()
+        if left <= x <= right and low <= y <= high:
+            shares, room = np.array([(x - left) / (right - left), (high - y) / (high - low)]), view.size().toTuple()
+            fits = np.divide(room, [self._metrics.horizontalAdvance(text) + 8, self._metrics.height() + 8])
+            anchor = tuple(np.clip(anchor, 1 - (1 - shares) * fits, shares * fits).tolist())
         if item := self._renewed(key, _note, 3, x, y, text, anchor, colour, theme.TEXT):
             item.setColor(colour or theme.TEXT)
             item.setText(text)

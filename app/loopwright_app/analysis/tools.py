@@ -53,7 +53,8 @@ class AnalysisTools(QObject):
     def _make_room(self, comparing: bool) -> None:
         """Eleven curves and their table need more than a corner of the window."""
         enlarger, panel = self._window.enlarger, self._window.response
-        is_cramped = comparing and panel.width() < TABLE_ROOM and enlarger.panel is not panel
+        is_small = panel.width() < TABLE_ROOM or panel.height() < 500
+        is_cramped = comparing and is_small and enlarger.panel is not panel
         if is_cramped:
             self._enlarge()
         elif not comparing and self._has_enlarged and enlarger.panel is panel:

@@ -195,7 +195,8 @@ class ResponsePanel(Panel):
             return
         pins, fairness = list(self._pins), self.fairness.current() if self.all_ten.isChecked() else None
         if view.compares and (pins or fairness):
-            self._comparing.request(lambda: compare(design, pins, fairness, trace))
+            is_first = not self._others  # later ones replace them all at once, or a slider would make them flicker
+            self._comparing.request(lambda: compare(design, pins, fairness, trace, one_by_one=is_first))
 
     def _show_plant(self, design: Design | None) -> None:
         self.plants.setEnabled(self._document.plant is not None)

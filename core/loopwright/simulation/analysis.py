@@ -63,6 +63,8 @@ class Analysis:
         if self.stability is Stability.MARGINAL:
             if figures.settling_seconds is not None:
                 return ["the response settles but an inner signal is free to drift"]
+            if self.linearised and figures.rise_seconds is not None:
+                return ["hovers round its final value"]
             return ["on the edge of stability", "never comes to rest"]
         remarks = [] if limit is None else [f"{limit:,.{0 if limit >= 100 else 1}f}× below the limit"]
         if figures.steady_error_percent is not None and figures.steady_error_percent > 99:
