@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 import gestures as user
 from diagrams import block, small_ring, with_optimizer
@@ -92,7 +92,10 @@ def test_rules_are_set_by_button_and_by_key(window, editor, tmp_path):
         click_cell(editor.tables[gain], 0, 1)
         QTest.keyClick(editor.tables[gain], key)
         assert system(window).table(gain)[0][1] == editor.tables[gain].item(0, 1).text() == term
-    assert system(window).table("ki")[6][5] == "NB"
+    QTest.keyClick(editor.tables["kp"], Qt.Key.Key_Return)
+    menu = editor.tables["kp"].findChild(QMenu)
+    user.click(menu, menu.actionGeometry(menu.actions()[5]).center())
+    assert (system(window).table("kp")[0][1], system(window).table("ki")[6][5]) == ("PM", "NB")
     assert "ΔKi" in editor.warning.text()
 
     assert system(window, "opt_d") == block("fuzzy-pid")

@@ -54,7 +54,8 @@ class FuzzyEditor(QWidget):
         self._document, self._simulator = document, simulator
         self._system = FuzzySettings()
         self._problem = ""
-        self.blocks, self.mirror = Dropdown("Block"), QCheckBox("Mirror", checked=True)
+        self.blocks, self.mirror = Dropdown("Block"), QCheckBox("Mirror")
+        self.mirror.setChecked(True)
         shown = (one for one in describe(FuzzySettings) if one.name in ("phi", "span", "shape"))
         self.editors = {one.name: editor_for(one) for one in shown}
         self.terms = {variable: TermEditor([variable]) for variable in INPUTS} | {"gains": TermEditor(GAINS)}

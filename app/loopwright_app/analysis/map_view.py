@@ -116,7 +116,8 @@ class MapView(View[None]):
             places = (
                 [np.nan if values[key] is None else axis.place(values[key]) for key in axis.keys] for axis in (x, y)
             )
-            plot.dots("here", *(np.resize(one, count) for one in places), theme.TEXT, size=12)
+            across, up = (np.resize(one, count) for one in places)
+            plot.dots("here", across, up, theme.TEXT, size=12)
 
     def _request(self, design: Design, project: Project, fixed: dict[str, object]) -> None:
         """The map does not depend on its own two parameters, so a click leaves it as it is."""

@@ -79,7 +79,8 @@ class OverlayTable(QTreeWidget):
     removed = Signal(str)
 
     def __init__(self) -> None:
-        super().__init__(rootIsDecorated=False)
+        super().__init__()
+        self.setRootIsDecorated(False)
         self.setAccessibleName("Compared designs")
         self.setHeaderLabels(["", "Rate", "Margin", "Overshoot", "Settling"])
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -114,8 +115,8 @@ class OverlayTable(QTreeWidget):
         self.hidden_changed.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and self.currentItem():
-            self.removed.emit(self.currentItem().text(0))
+        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and (item := self.currentItem()):
+            self.removed.emit(item.text(0))
         else:
             super().keyPressEvent(event)
 

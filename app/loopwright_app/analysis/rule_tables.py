@@ -1,5 +1,7 @@
 """Tables of 7 × 7 rules: those to edit, and the one that shows how much each rule fires."""
 
+import functools
+
 import numpy as np
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent
@@ -108,7 +110,7 @@ class RuleTable(Grid):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for term, meaning in ENTRIES.items():
-            menu.addAction(f"{term}\t{meaning}", lambda term=term: self.enter(term))
+            menu.addAction(f"{term}\t{meaning}", functools.partial(self.enter, term))
         menu.popup(place)
 
 

@@ -86,9 +86,9 @@ def _without_rounding(values: Floats, sizes: Floats) -> Floats:
     return np.where(np.abs(values) > 1e-13 * sizes, values, 0.0)
 
 
-def _reach(root: complex | Complexes) -> float | Floats:
+def _reach(root: complex | Complexes) -> Floats:
     """Roots this near each other differ by a ten-thousandth at any frequency."""
-    return 1e-4 * np.abs(1 - np.abs(root)) + ON_CIRCLE
+    return np.asarray(1e-4 * np.abs(1 - np.abs(root)) + ON_CIRCLE)
 
 
 def _tidied(roots: Complexes) -> Complexes:
