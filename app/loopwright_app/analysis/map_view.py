@@ -142,6 +142,8 @@ class MapView(View[None]):
                 shades = np.nan_to_num(np.ceil(2 * np.log10(-found.growths)) + SHADES, nan=1).clip(1, SHADES)
             stable = found.verdicts == VERDICTS.index(Stability.STABLE)
             self.map, self._values = found, np.where(stable, -shades, found.verdicts - 1.0)
+            verdicts = np.array([str(verdict or "refused") for verdict in VERDICTS])[found.verdicts]
+            self.plot.cells = {"verdict": verdicts, "growth per step": found.growths}
             self._show_progress(found.done)
             self.redraw()
 

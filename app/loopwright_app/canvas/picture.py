@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, Qt
-from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtGui import QFont, QFontInfo, QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
 
@@ -54,7 +54,11 @@ def save_diagram(diagram: Diagram, path: Path) -> None:
             image = QImage((size * scale).expandedTo(QSize(1, 1)), QImage.Format.Format_RGB32)
             _paint(drawing, image)
             image.save(buffer, "PNG")  # type: ignore[call-overload]
-    write_atomically(path, bytes(buffer.data().data()))
+    content = bytes(buffer.data().data())
+    if suffix == ".svg":  # Qt writes the font's alias on this system, which no reader of the file knows
+        families = f'font-family="{QFontInfo(QFont()).family()}, sans-serif"'.encode()
+        content = content.replace(f'font-family="{QFont().family()}"'.encode(), families)
+    write_atomically(path, content)
 
 
 def _paint(drawing: Drawing, device: QPaintDevice) -> None:

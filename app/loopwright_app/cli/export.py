@@ -152,12 +152,8 @@ class _Job:
 
     def _curves(self, runs: list[Run]) -> None:
         prefix = _QUANTITIES.get(self.what, self.what)
-        logged = {name: None for run in runs for name in run.names()}
-        if (
-            self.what not in _QUANTITIES
-            and prefix not in logged
-            and f"{prefix}/" not in (name[: len(prefix) + 1] for name in logged)
-        ):
+        if self.what not in _QUANTITIES and not any(run.names(prefix) for run in runs):
+            logged = {name: None for run in runs for name in run.names()}
             raise LoopwrightError(f"No run has logged {shorten(prefix)}. {suggest(prefix, [*_KINDS, *logged])}")
         if self.is_table:
             tables.save_metrics(runs, self.path, self.progress, prefix)
@@ -180,9 +176,8 @@ def _runs_in(source: str, progress: Progress) -> list[Run]:
     """A run folder itself. Of a project or a folder of runs, those that are not hidden."""
     folder = Path(source)
     if not folder.is_dir():
-        folder = runs_folder(
-            load(source, {}), Path(source.replace(EXAMPLE_PREFIX, "", 1) + ".loop" * source.startswith(EXAMPLE_PREFIX))
-        )
+        file = f"{source.removeprefix(EXAMPLE_PREFIX)}.loop" if source.startswith(EXAMPLE_PREFIX) else source
+        folder = runs_folder(load(source, {}), Path(file))
     if (folder / "run.json").exists():
         runs = [Run(folder, whole=False)]
     elif not (runs := [run for path in list_runs(folder) if not (run := Run(path, whole=False)).label.hidden]):

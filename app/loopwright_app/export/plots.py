@@ -9,7 +9,7 @@ from loopwright.export.chart import PICTURES, Chart
 from loopwright.export.curves import overlay_chart
 from loopwright.export.tables import save_chart_data, save_metrics
 from loopwright.progress import Progress
-from loopwright_app.export.reading import read_plot
+from loopwright_app.export.reading import matched, read_plot
 from loopwright_app.export.saving import TABLES, export
 from loopwright_app.plots.overlay import OverlayPlot
 from loopwright_app.plots.plot import Plot
@@ -34,6 +34,8 @@ def charts_of(plot: Plot) -> list[Chart]:
     x_name = next((chart.x.name for chart in charts if chart.x.name), "")
     for chart in charts:
         chart.x.name = x_name
+        for key in charts[0].legend if not chart.legend else ():  # the top one's legend serves them all
+            matched(key, chart.items)
     return charts
 
 

@@ -50,14 +50,17 @@ def read_plot(plot: Plot) -> Chart:
         items = list(reader.within(view.childGroup))
         keys = [Key(name, _stroke(pg.mkPen(colour, width=2, style=style))) for name, colour, style in plot.keys]
     chart = Chart(reader.scale(0), reader.scale(1), items, square=bool(view.state["aspectLocked"]))
-    chart.y.name = chart.y.name or ("" if chart.square else plot.accessibleName())
-    for key in keys:
-        chart.legend.append(_matched(key, chart.items))
+    chart.x.name = chart.x.name or "x" * chart.square
+    chart.y.name = chart.y.name or ("y" if chart.square else plot.accessibleName())
+    chart.legend = [matched(key, chart.items) for key in keys]
+    for item in items:
+        if isinstance(item, Picture) and item.cells and chart.y.ends:  # the window leaves room under a map
+            chart.y.ends = max(chart.y.ends[0], item.y[0]), chart.y.ends[1]
     return chart
 
 
-def _matched(key: Key, items: list[Item]) -> Key:
-    """Names the items that a key stands for, and shows a dot for it if they are dots."""
+def matched(key: Key, items: list[Item]) -> Key:
+    """Names the items that a key stands for, and shows a dot or a patch for it if they are no lines."""
     colour, style = key.stroke.colour[:7], key.stroke.style
     lines = [
         place
@@ -72,6 +75,8 @@ def _matched(key: Key, items: list[Item]) -> Key:
             items[place] = item._replace(name=key.name)
     if dots and not lines and isinstance(first := items[dots[0]], Dots):
         return Key(key.name, key.stroke._replace(style="None"), first.symbol)
+    if not lines and any(isinstance(item, Picture | Area) for item in items):
+        return Key(key.name, key.stroke._replace(style="None"), "s")
     return key
 
 
@@ -127,7 +132,8 @@ class _Reader:
                     yield from self.dots(item.scatter)
         elif isinstance(item, pg.PlotCurveItem):
             if item.xData is not None:
-                yield from self.curve(self.values(0, item.xData), self.values(1, item.yData), item.opts, item.name())
+                x, y = self.values(0, item.xData), self.values(1, item.yData)
+                yield from self.curve(x, y, item.opts, item.name(), is_guide=True)
         elif isinstance(item, pg.ScatterPlotItem):
             yield from self.dots(item)
         elif isinstance(item, Band):
@@ -141,7 +147,9 @@ class _Reader:
             yield from self.outline(item)
             yield from self.within(item)
 
-    def curve(self, x: Floats, y: Floats, options: dict[str, Any], name: str | None) -> Iterator[Item]:
+    def curve(
+        self, x: Floats, y: Floats, options: dict[str, Any], name: str | None, *, is_guide: bool = False
+    ) -> Iterator[Item]:
         if (level := options["fillLevel"]) is not None:
             fill = _colour(options.get("fillBrush") or options.get("brush"))
             yield Shape(x, y, fill) if level == "enclosed" else Area(x, self.values(1, np.full(len(x), level)), y, fill)
@@ -149,7 +157,7 @@ class _Reader:
             if isinstance(joins := options["connect"], np.ndarray) or joins == "pairs":
                 gaps = np.flatnonzero(joins == 0) + 1 if isinstance(joins, np.ndarray) else np.arange(2, len(x), 2)
                 x, y = (np.insert(np.asarray(values, float), gaps, np.nan) for values in (x, y))
-            yield Line(np.array(x, float), np.array(y, float), _stroke(pen), name or "")
+            yield Line(np.array(x, float), np.array(y, float), _stroke(pen), name or "", is_guide)
 
     def dots(self, item: Any) -> Iterator[Item]:
         kinds = defaultdict(list)
@@ -166,21 +174,24 @@ class _Reader:
             return
         item.render()
         x, y = self.places(item, [QPointF(), QPointF(item.width(), item.height())])
-        values = item.image if item.axisOrder == "row-major" else item.image.swapaxes(0, 1)
+        cells = {name: each if item.axisOrder == "row-major" else each.T for name, each in self._plot.cells.items()}
+        if not cells and item.image.ndim == 2:
+            cells["value"] = np.array(item.image if item.axisOrder == "row-major" else item.image.T, float)
         pixels = _pixels(item.qimage)
         for rgb in np.unique(pixels[..., :3].reshape(-1, 3), axis=0)[:64]:
             pixels[(pixels[..., :3] == rgb).all(axis=-1), :3] = list(
                 bytes.fromhex(theme.current(f"#{bytes(rgb).hex()}")[1:])
             )
         pixels[..., 3] = pixels[..., 3] * item.opacity()
-        yield Picture(pixels, (x[0], x[1]), (y[0], y[1]), np.array(values, float) if values.ndim == 2 else None)
+        yield Picture(pixels, (x[0], x[1]), (y[0], y[1]), cells)
 
     def outline(self, item: Any) -> Iterator[Item]:
         """Lines and shapes. An item of any other kind paints itself into a picture."""
         path, pen, brush = QPainterPath(), None, None
         if isinstance(item, pg.InfiniteLine) and item.angle % 90 == 0:
             upright = item.angle % 180 == 90
-            yield Straight(float(self.values(not upright, item.pos()[not upright])), upright, _stroke(item.pen))
+            place = self.values(0, item.x()) if upright else self.values(1, item.y())
+            yield Straight(float(place), upright, _stroke(item.pen))
         elif isinstance(item, pg.LinearRegionItem):
             path.addRect(item.boundingRect())
             brush = item.brush
@@ -204,7 +215,7 @@ class _Reader:
             if _colour(brush) != "none":
                 yield Shape(x, y, _colour(brush))
             if pen is not None and _is_drawn(pen):
-                yield Line(x, y, _stroke(pen))
+                yield Line(x, y, _stroke(pen), is_guide=True)
 
     def painted(self, item: Any) -> Picture:
         area, zoom = self._view.sceneBoundingRect(), 4

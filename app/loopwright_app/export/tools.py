@@ -25,7 +25,7 @@ from loopwright_app.export.saving import TABLES, export, telling_failure
 from loopwright_app.plots.plot import Plot
 from loopwright_app.runs.branch_form import checkpoint_box
 from loopwright_app.runs.form import Form
-from loopwright_app.widgets import Dropdown, label
+from loopwright_app.widgets import Dropdown, label, literal
 
 if TYPE_CHECKING:
     from loopwright_app.window import MainWindow
@@ -56,20 +56,21 @@ class ExportTools(QObject):
         self.pictures.aboutToShow.connect(lambda: self._list_plots(self.pictures, export_picture))
         self.data.aboutToShow.connect(lambda: self._list_plots(self.data, export_data))
         self.menu.addAction("Dia&gram...", self._diagram)
-        self.menu.addSection("The ticked runs")
+        self.menu.addSeparator()
         self._of_ticked = [
-            self.menu.addAction("All their &metrics...", lambda: self._metrics(self._library.visible())),
-            self.menu.addAction("Parameters and &results...", self._results),
+            self.menu.addAction("&Metrics of the ticked runs...", lambda: self._metrics(self._library.visible())),
+            self.menu.addAction("Parameters and &results of the ticked runs...", self._results),
         ]
-        self.menu.addSection("The selected run")
+        self.menu.addSeparator()
         self.add_run_exports(self.menu)
         self._library.changed.connect(self._enable)
 
     def add_run_exports(self, menu: QMenu) -> None:
-        exports = {"&Samples...": self._samples, "&Animation...": self._animation, "&Weights...": self._weights}
+        exports = {"&Samples": self._samples, "&Animation": self._animation, "&Weights": self._weights}
         if menu is not self.menu:
-            exports["&Metrics..."] = lambda run: self._metrics([run])
-        for text, call in exports.items():
+            exports["&Metrics"] = lambda run: self._metrics([run])
+        for name, call in exports.items():
+            text = f"{name} of the selected run..." if menu is self.menu else f"{name}..."
             self._of_run.append(menu.addAction(text, functools.partial(self._on_selected, call)))
 
     def _enable(self) -> None:
@@ -87,7 +88,7 @@ class ExportTools(QObject):
         for plot in self._window.findChildren(Plot):
             if plot.isVisible() and not plot.message:
                 where = "" if plot.window() is self._window else f" ({plot.window().windowTitle().split(' – ')[0]})"
-                menu.addAction(f"{plot.accessibleName()}{where}...".replace("&", "&&"), functools.partial(call, plot))
+                menu.addAction(literal(f"{plot.accessibleName()}{where}..."), functools.partial(call, plot))
         if menu.isEmpty():
             menu.addAction("No plot is on show").setEnabled(False)
 

@@ -1,9 +1,11 @@
 """A plot and a curve in the product's style."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
+from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QGraphicsScene, QMenu
@@ -52,6 +54,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.setMinimumHeight(90)
         self.x_name, self.y_name, self.message = x_name, y_name, ""
         self.keys: list[Key] = []
+        self.cells: dict[str, NDArray[Any]] = {}
+        """For the data of a picture: what its cells stand for, by name, each laid out as the picture is."""
         self._rows: list[list[Key]] = []
         self._font = theme.small_font()
         self._metrics = QFontMetrics(self._font)

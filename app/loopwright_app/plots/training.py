@@ -23,8 +23,8 @@ from loopwright_app.runs.library import RunLibrary
 from loopwright_app.widgets import Dropdown, Panel, tooltip
 
 
-def _quantities(truth: Truth | None) -> dict[str, Measure]:
-    """By the prefix of the names that a run logs them under."""
+def _quantities(truth: Truth | None, runs: list[Run]) -> dict[str, Measure]:
+    """By the prefix of the names that a run logs them under. Whatever else these runs have logged comes last."""
     losses = {"loss/": Measure("Losses", "", "Each player's loss: every step faintly, and its local mean on top.")}
     weights = {"weight/": Measure("Weights", "", "The Dirac GAN's two weights.")}
     if truth:
@@ -33,13 +33,15 @@ def _quantities(truth: Truth | None) -> dict[str, Measure]:
             "loss/": Measure("Loss", "", "What the model trains on: each batch's cross-entropy, or its J.", "nats"),
             "batch/cross_entropy": Measure("Training cross-entropy", "", "The mean of −ln q over each batch.", "nats"),
         }
-    return {
+    known = {
         **losses,
         **measures_of(truth),
         "gradient/": Measure("Gradient norms", "", "The norm of each player's gradient."),
         **weights,
         "scope/": Measure("Scopes", "", "The RMS of the signal at each Scope block."),
     }
+    others = {name for run in runs for name in set(run.names()).difference(["seconds"], *map(run.names, known))}
+    return known | {name: Measure(name, "", "As it was logged.") for name in sorted(others)}
 
 
 class TrainingPanel(Panel):
@@ -54,6 +56,7 @@ class TrainingPanel(Panel):
         self.viewing = self.options.viewing
         self.quantity = Dropdown("What to plot")
         self.quantity.setSizeAdjustPolicy(Dropdown.SizeAdjustPolicy.AdjustToContents)
+        self.quantity.setMaximumWidth(190)
         self._quantities: dict[str, Measure] = {}
         self.quantity.currentIndexChanged.connect(self._change_quantity)
         self.plot = self.curves = OverlayPlot()
@@ -111,7 +114,7 @@ class TrainingPanel(Panel):
             return
         library = self._library
         truth = library.leading_truth
-        self._offer(_quantities(truth))
+        self._offer(_quantities(truth, library.runs))
         prefix = self.quantity.currentData()
         self.plot.quantity, self.plot.y_name = self._quantities[prefix].label, self._quantities[prefix].unit
         # A share of samples, a KL and a cross-entropy do not belong on one axis.

@@ -8,6 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from loopwright.errors import LoopwrightError
+from loopwright.project.comparison import titles
 from loopwright.project.language_run import known_truth, stored_passage
 from loopwright.project.run import Run
 from loopwright_app.language.passage_view import PassageView, whole_sentences
@@ -16,7 +17,7 @@ from loopwright_app.runs.panel import describe_scores
 from loopwright_app.samples.viewer import SampleViewer
 from loopwright_app.widgets import OneLine, Slider, label, tooltip
 
-MOST_TILES, TILE_WIDTH, TILE_HEIGHT = 24, 200, 230
+MOST_TILES, TILE_WIDTH, TILE_HEIGHT = 24, 170, 230
 
 
 class Tile(QWidget):
@@ -36,12 +37,12 @@ class Tile(QWidget):
         for widget in (self._stripe, self.title, self.view, self.caption):
             column.addWidget(widget, int(widget is self.view))
 
-    def show_step(self, wanted: int, colour: str) -> None:
+    def show_step(self, wanted: int, title: str, colour: str) -> None:
         """A run that has no samples at this step shows its latest before it, and says so."""
         run = self.run
         if self._stripe.styleSheet() != (look := f"background: {colour}"):
             self._stripe.setStyleSheet(look)
-        self.title.say(" ".join(run.info.name.split()))
+        self.title.say(" ".join(title.split()))
         count = bisect_right(run.sample_steps, wanted)
         step = run.sample_steps[count - 1] if count else None
         when = f"Step {wanted:,}" if step == wanted else f"Its latest: step {step:,}" if count else ""
@@ -124,5 +125,5 @@ class Gallery(QWidget):
 
     def _draw(self) -> None:
         self.caption.setText(f"Step {self.step:,}" if self.tiles else "No ticked run has samples.")
-        for run, tile in self.tiles.items():
-            tile.show_step(self.step, self._library.colour(run))
+        for (run, tile), title in zip(self.tiles.items(), titles([[run] for run in self.tiles]), strict=True):
+            tile.show_step(self.step, title, self._library.colour(run))

@@ -7,10 +7,10 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from loopwright.export.results import Cell, results_table
+from loopwright.export.results import LAST_STEPS, Cell, is_loss, results_table
 from loopwright.project.run import Run
 from loopwright_app import theme
-from loopwright_app.readouts import ABSENT
+from loopwright_app.readouts import ABSENT, measures_of
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.widgets import tooltip
 
@@ -67,6 +67,9 @@ class RunTable(QTableWidget):
             self.setColumnCount(len(table.header))
             arrows = {sorter: " ▾" if falling else " ▴"}
             self.setHorizontalHeaderLabels([name + arrows.get(place, "") for place, name in enumerate(table.header)])
+            for column, name in enumerate(table.header):
+                if heading_item := self.horizontalHeaderItem(column):
+                    heading_item.setToolTip(tooltip(f"{self._method(name)} Click to sort.".strip()))
             for row, (group, cells) in enumerate(rows):
                 for column, cell in enumerate(cells):
                     self._fill(row, column, cell, group[0])
@@ -76,6 +79,11 @@ class RunTable(QTableWidget):
             heading = QFontMetrics(theme.small_font()).horizontalAdvance(f"{table.header[column]} ▾")
             wanted = max(self.sizeHintForColumn(column), heading)
             self.setColumnWidth(column, min(wanted + 10, WIDEST))
+
+    def _method(self, name: str) -> str:
+        if measure := measures_of(self._library.leading_truth).get(name):
+            return f"{measure.method} As last measured."
+        return f"The mean of the last {LAST_STEPS} steps." if is_loss(name) else ""
 
     def _fill(self, row: int, column: int, cell: Cell, run: Run) -> None:
         if (item := self.item(row, column)) is None:

@@ -66,7 +66,7 @@ class PointScatter(Plane):
         self.real, self.trails = self.dots(theme.MUTED, 7, 0.2), self.lines(theme.ORANGE, 0.45)
         self.good, self.bad = self.dots(theme.BLUE, 3, 0.7), self.dots(theme.RED, 3)
         self.annotate(
-            [("real", theme.FAINT, _SOLID), ("sample", theme.BLUE, _SOLID), ("hallucinated", theme.RED, _SOLID)]
+            [("real", theme.MUTED, _SOLID), ("sample", theme.BLUE, _SOLID), ("hallucinated", theme.RED, _SOLID)]
         )
 
     def show_samples(self, arrays: Arrays, *, with_path: bool) -> None:

@@ -1,7 +1,7 @@
 """A plot as plain data, from which come both its picture and its table. Places are in the data's own units."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,7 @@ PICTURES = ".pdf", ".svg", ".png"
 LARGEST = 1e30  # the coordinates of Qt and of Agg overflow beyond this
 
 # The light theme's: Okabe and Ito's colour-blind-safe hues, darkened to stand out on white.
-BLUE, ORANGE, GREEN, PINK, YELLOW, RED = "#0072b2", "#c98200", "#009470", "#c468a0", "#625a00", "#c43c00"
+BLUE, ORANGE, GREEN, PINK, YELLOW, RED = "#0072b2", "#c98200", "#009470", "#c468a0", "#94944a", "#c43c00"
 CURVES = (BLUE, ORANGE, GREEN, PINK, YELLOW, RED, "#43309c", "#2f3640")
 INK, GREY = "#1a1a1a", "#808080"
 
@@ -39,6 +39,8 @@ class Line(NamedTuple):
     y: Floats
     stroke: Stroke
     name: str = ""
+    is_guide: bool = False
+    """Such as a unit circle. Without a name, it is no part of the data."""
 
 
 class Dots(NamedTuple):
@@ -78,8 +80,8 @@ class Picture(NamedTuple):
     pixels: NDArray[np.uint8]  # (rows from the least y, columns, RGB or RGBA)
     x: tuple[float, float]
     y: tuple[float, float]
-    values: Floats | None = None
-    """What each pixel stands for."""
+    cells: dict[str, NDArray[Any]] | None = None
+    """What each pixel stands for, by name."""
 
 
 class Note(NamedTuple):

@@ -73,10 +73,11 @@ def response_chart(project: Project) -> Chart:
     chart = Chart(Scale("seconds (100 steps each)", (0, seconds)), Scale(f"{project.simulation.source} response"))
     names = list(response.traces)
     if "reference" in names:  # a plant's inner signals are left out, as in the window
-        names = [name for name in names if name in ("reference", "response", "generator") or "scope/" in name]
+        shown = [name for name in ("generator", "response", "reference") if name in names]
+        names = shown + [name for name in names if "scope/" in name]
     colours = itertools.cycle(CURVES)
     for name in names:
         stroke = Stroke(GREY, "--", 0.8) if name == "reference" else Stroke(next(colours))
-        chart.items.insert(0, Line(response.times, response.traces[name], stroke, name.removeprefix("scope/")))
+        chart.items.append(Line(response.times, response.traces[name], stroke, name.removeprefix("scope/")))
         chart.legend.append(Key(name.removeprefix("scope/"), stroke))
     return chart

@@ -64,12 +64,13 @@ def make_figure(
     width = size[0] if size else max(WIDTH, 1.9 * columns)
     keys = list({key: None for chart in charts for key in chart.legend})
     labels = [_wrapped(key.name, width - 0.8) for key in keys]
-    widest = max((len(line) for label in labels for line in label.split("\n")), default=0)
-    across = max(min(int(width / (0.66 + widest / 16)), len(keys)), 1)
+    across = _legend_columns(labels, width)
     if size is None:
         tall = 0.3 + width / columns if charts[0].bare or charts[0].square else HEIGHT if rows == 1 else 2.1
+        if (first := charts[0]).square and not first.bare and first.x.ends and first.y.ends:
+            tall = 0.6 + (width - 0.6) * np.ptp(roomy(*first.y.ends)) / np.ptp(roomy(*first.x.ends))
         lines = sum(label.count("\n") + 1 for label in labels)
-        size = width, rows * min(tall, 4.8) + 0.18 * math.ceil(lines / across)
+        size = width, rows * min(max(tall, 1.5), 4.8) + 0.18 * math.ceil(lines / across)
     figure = Figure(size, dpi, facecolor="white", layout="constrained")
     for number, chart in enumerate(charts, 1):
         _draw(figure.add_subplot(rows, columns, number), chart, size[0] / columns, size[1] / rows)
@@ -88,6 +89,13 @@ def make_figure(
         text.set(parse_math=False, usetex=False)
         text.set_fontfamily(["DejaVu Sans", *(name for name in _WIDER_FONTS if name in installed), "sans-serif"])
     return figure
+
+
+def _legend_columns(labels: list[str], inches: float) -> int:
+    """As many as fit. matplotlib fills them one after another, as `array_split` does."""
+    widths = [0.6 + max(map(len, label.split("\n"))) / 16 for label in labels]
+    counts = range(1, min(len(labels), int(inches / 0.6)) + 1)
+    return max((count for count in counts if sum(map(max, np.array_split(widths, count))) <= inches), default=1)
 
 
 def _plain(text: str) -> str:
@@ -179,4 +187,4 @@ def _draw_item(axes: Axes, chart: Chart, item: Item, depth: float) -> None:
                 ha="left" if side < 0.25 else "right" if side > 0.75 else "center",
                 va="top" if level < 0.25 else "bottom" if level > 0.75 else "center",
                 zorder=depth,
-            ).set_in_layout(False)
+            ).set_in_layout(not chart.bare)

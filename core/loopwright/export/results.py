@@ -32,8 +32,8 @@ def results_table(runs: Sequence[Run], over_seeds: bool = False) -> Results:
     if over_seeds:
         settings.pop(SEED, None)
     logged = dict.fromkeys(name for run in runs for name in run.names())
-    figures = [name for name in logged if "/" not in name and name != "seconds"]
-    figures += [*(name for name in logged if name.startswith("loss/")), *["seconds"] * ("seconds" in logged)]
+    figures = [name for name in logged if "/" not in name and name not in ("seconds", "loss")]
+    figures += [*filter(is_loss, logged), *["seconds"] * ("seconds" in logged)]
     rows = [
         [
             Cell(title, title),
@@ -56,8 +56,12 @@ def save_results(runs: Sequence[Run], path: Path, over_seeds: bool = False) -> N
     save_table(header + [f"{header[place]} s.d." for place in spread], cells, path)
 
 
+def is_loss(name: str) -> bool:
+    return name.partition("/")[0] == "loss"
+
+
 def _final(run: Run, name: str) -> float | None:
-    values = run.series(name)[1][-LAST_STEPS if name.startswith("loss/") else -1 :]
+    values = run.series(name)[1][-LAST_STEPS if is_loss(name) else -1 :]
     with np.errstate(all="ignore"):
         return float(values.mean()) if len(values) else None
 

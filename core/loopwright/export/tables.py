@@ -20,7 +20,7 @@ from loopwright.project.run import Run
 # Some spreadsheets begin a new cell at a semicolon or a tab.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
 _NUMBER = re.compile(r"-[0-9.]+(e[+-]?[0-9]+)?")
-_ROWS_AT_ONCE = 10_000
+_ROWS_AT_ONCE, _MOST_MARKS = 10_000, 3
 
 
 def plain(text: str) -> str:
@@ -49,7 +49,7 @@ def save_metrics(runs: Sequence[Run], path: Path, progress: Progress = silent, p
     with _writing(path, ["run", "name", "step", *names]) as write:
         for number, run in enumerate(runs):
             series = {name: run.series(name) for name in names}
-            logged = [steps for name, (steps, _) in series.items() if name.startswith(prefix)]
+            logged = [steps for steps, _ in map(run.series, run.names(prefix))]
             steps = functools.reduce(np.union1d, logged, np.zeros(0))
             for start in range(0, len(steps), _ROWS_AT_ONCE):
                 progress("Writing the table", (number + start / len(steps)) / len(runs))
@@ -71,17 +71,18 @@ def _cells(wanted: Any, steps: Any, values: Any) -> list[float | None]:
 def save_chart_data(charts: Sequence[Chart], path: Path) -> None:
     """A column for each curve if all share their x, and otherwise a row for each point."""
     series = [
-        (f"{name} ({chart.y.name})" if len(charts) > 1 and chart.y.name else name, x, y)
+        (f"{name} ({chart.y.name})" if len(charts) > 1 and chart.y.name not in ("", name) else name, x, y)
         for chart in charts
         for name, x, y in _series(chart)
         if len(x)
     ]
     x_name, y_name = charts[0].x.name or "x", (charts[0].y.name if len(charts) == 1 else "") or "y"
-    maps = [item for item in charts[0].items if isinstance(item, Picture) and item.values is not None]
-    if maps and (values := maps[0].values) is not None:
-        x, y = _centres(maps[0].x, values.shape[1], charts[0].x), _centres(maps[0].y, len(values), charts[0].y)
-        rows = ((x[column], y[row], value) for (row, column), value in np.ndenumerate(values.astype(object)))
-        save_table([x_name, y_name, "value"], rows, path)
+    maps = [item for item in charts[0].items if isinstance(item, Picture) and item.cells]
+    if maps and (cells := maps[0].cells):
+        rows, across = maps[0].pixels.shape[:2]
+        places = np.meshgrid(_centres(maps[0].x, across, charts[0].x), _centres(maps[0].y, rows, charts[0].y))
+        table = zip(*(values.ravel().tolist() for values in (*places, *cells.values())), strict=True)
+        save_table([x_name, y_name, *cells], table, path)
     elif not series:
         raise LoopwrightError("This plot has no data to write.")
     elif all(np.array_equal(x, series[0][1], equal_nan=True) for _, x, _ in series):
@@ -93,12 +94,20 @@ def save_chart_data(charts: Sequence[Chart], path: Path) -> None:
 
 
 def _series(chart: Chart) -> Iterator[tuple[str, Any, Any]]:
-    for number, item in enumerate((item for item in chart.items if isinstance(item, Line | Dots | Area)), 1):
-        name = item.name or f"series {number}"
+    """Beside named series, the guides and the dots that mark a place or two on a curve are left out."""
+    items = [item for item in chart.items if isinstance(item, Line | Dots | Area)]
+    if any(item.name for item in items):
+        items = [item for item in items if item.name or not _is_mark(item)]
+    for number, item in enumerate(items, 1):
+        name = item.name or (chart.y.name if len(items) == 1 else "") or f"series {number}"
         if isinstance(item, Area):
             yield from ((f"{name}, low", item.x, item.low), (f"{name}, high", item.x, item.high))
         else:
             yield name, item.x, item.y
+
+
+def _is_mark(item: Line | Dots | Area) -> bool:
+    return item.is_guide if isinstance(item, Line) else len(item.x) <= _MOST_MARKS
 
 
 def _centres(ends: tuple[float, float], count: int, scale: Scale) -> list[float]:

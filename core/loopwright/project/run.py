@@ -102,7 +102,9 @@ class Run:
             events[:] = [event for event in events if event[0] <= step]
 
     def names(self, prefix: str = "") -> list[str]:
-        return [name for name, column in self.log.columns.items() if column.size and name.startswith(prefix)]
+        """Those logged as `prefix`, or under it: "loss/" gives `loss` and `loss/generator`, but not `lossy`."""
+        stem = prefix and f"{prefix.removesuffix('/')}/"
+        return [name for name, column in self.log.columns.items() if column.size and f"{name}/".startswith(stem)]
 
     def series(self, name: str) -> tuple[Floats, Floats]:
         """Steps and values, read-only. Both are empty if the run never logged this name."""

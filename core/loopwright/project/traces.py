@@ -184,4 +184,4 @@ class Overlay:
         return "; ".join(parts + ["± s.d. over seeds"] * (len(self.titles) < len(self.runs)))
 
     def short(self, name: str) -> str:
-        return name.removeprefix(self.prefix).lstrip("/")
+        return name.removeprefix(self.prefix.removesuffix("/")).lstrip("/")
