@@ -113,6 +113,22 @@ def search(window, text):
     type_into(window.canvas.search.field, text)
 
 
+def answer_dialog(fill):
+    """Call `fill` with the dialog that is about to open. If that fails, the dialog closes, so the test ends."""
+
+    def answer():
+        dialog = QApplication.activeModalWidget()
+        try:
+            dialog.activateWindow()  # until then, keys go to the shortcuts of the window behind
+            QApplication.processEvents()
+            fill(dialog)
+        except BaseException:
+            dialog.reject()
+            raise
+
+    QTimer.singleShot(0, answer)
+
+
 def answer_file_dialog(path):
     """Give a path to the dialog that is about to open."""
 

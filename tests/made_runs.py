@@ -37,3 +37,27 @@ def append(run, *records):
 
 def contents(folder):
     return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+AWKWARD = {
+    "none": [],
+    "one": [3.0],
+    "nan": [np.nan] * 50,
+    "infinite": [1, np.inf, 2, -np.inf] * 200,
+    "tiny": [1e-310, 3e-310] * 30,
+    "huge": [1e300, -1e300, 1.7e308],
+    "mixed": [1, 1e-310, 1e300, np.nan, 0, -1, 9e29, 2],
+    "flat": [1e20] * 50,
+}
+MARKUP = '=1+1 <b>&amp;</b> $x_$ "a"'
+"""A name that a spreadsheet, Qt, XML or matplotlib could each take for more than text."""
+
+
+def awkward_runs(folder):
+    """They differ only in seed. Their logs spell out infinity, as another program's may."""
+    runs = []
+    for seed, (name, values) in enumerate(AWKWARD.items()):
+        runs.append(run := made_run(folder / f"{seed + 1:03d}", [], name, training__seed=seed))
+        append(run, *({"step": n, "seconds": n / 2, "loss/generator": value} for n, value in enumerate(values, 1)))
+        run.refresh()
+    return runs

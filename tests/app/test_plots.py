@@ -8,17 +8,8 @@ from PySide6.QtGui import QColor
 from loopwright_app import theme
 from loopwright_app.plots.marker import Band, Marker, Rule
 from loopwright_app.plots.plot import Curves, Plot
+from made_runs import AWKWARD
 
-AWKWARD = {
-    "none": [],
-    "one": [3.0],
-    "nan": [np.nan] * 50,
-    "infinite": [1, np.inf, 2, -np.inf] * 200,
-    "tiny": [1e-310, 3e-310] * 30,
-    "huge": [1e300, -1e300, 1.7e308],
-    "mixed": [1, 1e-310, 1e300, np.nan, 0, -1, 9e29, 2],
-    "flat": [1e20] * 50,
-}
 RED = "#ff0000"
 
 

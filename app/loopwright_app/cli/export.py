@@ -1,6 +1,8 @@
 """`loopwright export`"""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -86,7 +88,7 @@ def export(
         raise LoopwrightError(f"{out} already exists. Choose another name{' or add --force' * out.is_file()}.")
 
     viewing = Viewing(USUAL_SHARE if smoothing is None else smoothing, log_x, log_y, by_time, over_seeds)
-    with progress_display() as progress:
+    with _folder_for(out), progress_display() as progress:
         job, runs = _Job(what, out, step, network, viewing, _inches(size), progress), []
         if what in ("response", "diagram"):
             if len(sources) > 1:
@@ -99,6 +101,21 @@ def export(
         print_json({"file": str(out), "what": what, "runs": [str(run.folder.path) for run in runs]})
     else:
         print(f"Wrote {out}")
+
+
+@contextlib.contextmanager
+def _folder_for(out: Path) -> Iterator[None]:
+    """Makes the folders that are missing, and takes them away again if nothing comes to be written."""
+    if blocker := next((folder for folder in out.parents if folder.is_file()), None):
+        raise LoopwrightError(f"Cannot write {out}: {blocker} is a file, not a folder.")
+    missing = [folder for folder in out.parents if not folder.exists()]
+    out.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        for folder in missing if not out.exists() else ():
+            with contextlib.suppress(OSError):
+                folder.rmdir()
 
 
 @dataclass
@@ -115,38 +132,33 @@ class _Job:
     def is_table(self) -> bool:
         return self.out.suffix.lower() == ".csv"
 
-    @property
-    def path(self) -> Path:
-        self.out.parent.mkdir(parents=True, exist_ok=True)
-        return self.out
-
     def of_project(self, project: Project) -> None:
         if self.what == "diagram":
-            _save_diagram(project, self.path)
+            _save_diagram(project, self.out)
         elif self.is_table:
-            tables.save_chart_data([curves.response_chart(project)], self.path)
+            tables.save_chart_data([curves.response_chart(project)], self.out)
         else:
             self._draw(curves.response_chart(project))
 
     def of_runs(self, runs: list[Run]) -> None:
         run, progress = runs[0], self.progress
         if self.what == "samples" and len(runs) > 1 and self.out.suffix.lower() in PICTURES:
-            samples.save_side_by_side(runs, self.step, self.path, progress)
+            samples.save_side_by_side(runs, self.step, self.out, progress)
         elif self.what in ("samples", "animation", "weights") and len(runs) > 1:
             raise LoopwrightError(f"There are {len(runs)} runs here. Name one, such as {runs[-1].folder.path}.")
         elif self.what == "samples":
             step = samples.step_at_or_before(run, self.step)
             if self.step not in (None, step):
                 raise LoopwrightError(f"There are no samples at step {self.step}. The last before it are at {step}.")
-            samples.save_samples(run, step, run.samples(step), self.path, progress)
+            samples.save_samples(run, step, run.samples(step), self.out, progress)
         elif self.what == "animation":
-            animation.save_animation(run, self.path, progress)
+            animation.save_animation(run, self.out, progress)
         elif self.what == "weights":
-            weights.save_weights(CheckpointFile(run, self.step), self.path, self.network, progress)
+            weights.save_weights(CheckpointFile(run, self.step), self.out, self.network, progress)
         elif self.what == "table":
-            results.save_results(runs, self.path, self.viewing.over_seeds)
+            results.save_results(runs, self.out, self.viewing.over_seeds)
         elif self.what == "metrics":
-            tables.save_metrics(runs, self.path, progress)
+            tables.save_metrics(runs, self.out, progress)
         else:
             self._curves(runs)
 
@@ -156,7 +168,7 @@ class _Job:
             logged = {name: None for run in runs for name in run.names()}
             raise LoopwrightError(f"No run has logged {shorten(prefix)}. {suggest(prefix, [*_KINDS, *logged])}")
         if self.is_table:
-            tables.save_metrics(runs, self.path, self.progress, prefix)
+            tables.save_metrics(runs, self.out, self.progress, prefix)
             return
         truths = {known_truth(run) for run in runs}
         if prefix == "hallucination" and len(truths) > 1:
@@ -169,7 +181,7 @@ class _Job:
     def _draw(self, chart: Chart) -> None:
         from loopwright.export.drawing import save_charts
 
-        save_charts([chart], self.path, self.progress, size=self.size)
+        save_charts([chart], self.out, self.progress, size=self.size)
 
 
 def _runs_in(source: str, progress: Progress) -> list[Run]:

@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialogButtonBox, QFormLayout, QScrollArea, QSpinBox, QWidget
 
 from loopwright.diagram.parameters import describe, format_value
@@ -38,6 +40,7 @@ class BranchForm(Form):
         self.editors: dict[str, Editor] = {}
         self.rows.addRow(self._gains())
         self.take = self.buttons.addButton("Take the canvas's gains", QDialogButtonBox.ButtonRole.ResetRole)
+        self.take.setAutoDefault(False)
         self.take.clicked.connect(self._take_canvas)
         self.checkpoint.currentIndexChanged.connect(self.check)
         self.steps.valueChanged.connect(self.check)
@@ -57,6 +60,12 @@ class BranchForm(Form):
         area.setWidget(sheet)
         area.setMinimumHeight(min(sheet.sizeHint().height(), 380))
         return area
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in a gain's field takes the value, as in the inspector, and starts nothing."""
+        is_editing = any(editor.isAncestorOf(self.focusWidget() or self) for editor in self.editors.values())
+        if not (is_editing and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
+            super().keyPressEvent(event)
 
     def _propose(self, key: str, value: Any, _gesture: object) -> None:
         self.values[key] = value

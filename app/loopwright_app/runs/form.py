@@ -19,7 +19,6 @@ class Form(QDialog):
         )
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.go = self.buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
-        self.go.setDefault(True)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
         self.rows.setLabelAlignment(Qt.AlignmentFlag.AlignLeft)
@@ -29,6 +28,7 @@ class Form(QDialog):
         self.body.addLayout(self.rows)
         for widget in (self.outcome, self.problem, self.buttons):
             self.body.addWidget(widget)
+        self.go.setDefault(True)  # which only holds once it is within the dialog
 
     def plan(self) -> str:
         """What will be done. Raises `LoopwrightError` if nothing can."""

@@ -146,6 +146,7 @@ def _mark(axis: Axis, scale: Scale, room: float) -> None:
             minor = np.add.outer(np.arange(math.floor(low), high), np.log10(np.arange(1, 10))).ravel()
             axis.set_ticks(minor[(low <= minor) & (minor <= high)], minor=True)
     else:
+        axis.get_major_locator().set_params(integer=scale.name == "steps")  # type: ignore[call-arg]
         return
     marks = [mark for mark in marks if low <= mark[0] <= high]
     axis.set_ticks([place for place, _ in marks], [text for _, text in marks])

@@ -18,7 +18,7 @@ from loopwright.project.sample_files import sheet_picture, write_samples
 from loopwright.project.sheets import sample_sheet
 
 TRANSLATION_ROWS = 6
-TEXT_COLUMNS, TEXT_LINES = 34, 13
+TEXT_COLUMNS, TEXT_LINES = 29, 13
 
 
 def step_at_or_before(run: Run, step: int | None) -> int:
@@ -58,14 +58,15 @@ def save_samples(run: Run, step: int, arrays: Arrays, path: Path, progress: Prog
     else:
         from loopwright.export.drawing import save_charts
 
-        save_charts([samples_chart(run, step, arrays)], path, progress, size=(4, 4.2))
+        size = (2.2, 2) if "passage" in arrays else (4, 4.2)
+        save_charts([samples_chart(run, step, arrays)], path, progress, size=size)
 
 
 def save_side_by_side(runs: Sequence[Run], step: int | None, path: Path, progress: Progress = silent) -> None:
-    """Without a step, at the last one that every run has reached."""
+    """Those runs that have samples. Without a step, at the last one that all of them have reached."""
     from loopwright.export.drawing import save_charts
 
-    if not runs:
+    if not (runs := [run for run in runs if run.sample_steps]):
         raise LoopwrightError("There are no samples to write.")
     step = min(step_at_or_before(run, None) for run in runs) if step is None else step
     charts = []
