@@ -13,7 +13,7 @@ from loopwright.language.frontier import Truth
 from loopwright.language.sweep import Sweep
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import Status, read_arrays
-from loopwright.training.divergence import Diverged
+from loopwright.plant.divergence import Diverged
 from loopwright.training.gains import gain_changes
 from loopwright.training.language import find_alpha, open_model
 from loopwright.training.loop import Training

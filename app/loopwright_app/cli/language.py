@@ -99,7 +99,7 @@ def find_alpha(
     opened = _open(source, assignments)
 
     from loopwright.training import language
-    from loopwright.training.divergence import Diverged
+    from loopwright.plant.divergence import Diverged
 
     try:
         with progress_display() as progress:

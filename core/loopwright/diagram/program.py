@@ -1,7 +1,7 @@
 """A netlist put in running order. The simulator, the trainer and the optimizer classes all run this."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -24,6 +24,8 @@ class Program:
     inputs: tuple[str, ...]
     memories: tuple[str, ...]
     outputs: dict[str, int]
+    marks: tuple[str, ...] = ()
+    """The names of blocks that act on the loop from outside the program, as a governor does."""
 
     @property
     def first_computed(self) -> int:
@@ -34,6 +36,17 @@ class Program:
         for row, column, schedule in self.schedules:
             values[row, column] = schedule(np.array([float(step)]))[0]
         return values
+
+    def scaled(self, gain: float) -> "Program":
+        """A controller whose update is `gain` times this one's."""
+        if gain == 1:
+            return self
+        return replace(
+            self,
+            code=np.vstack([self.code, np.array([Op.SCALE, self.outputs["update"], 0, 0], np.uint32)]),
+            constants=np.vstack([self.constants, [gain, 0]]),
+            outputs=self.outputs | {"update": len(self.code)},
+        )
 
     def rows_of(self, *ops: Op) -> list[int]:
         return [row for row, op in enumerate(self.code[:, 0].tolist()) if op in ops]
@@ -74,6 +87,7 @@ def link(net: Netlist, outputs: Mapping[str, Signal], keep: Iterable[Signal] = (
         inputs=tuple(operation.name for operation in kept if operation.op is Op.INPUT),
         memories=tuple(operation.name for operation in kept if operation.op is Op.MEMORY),
         outputs={name: row_of[signal] for name, signal in outputs.items()},
+        marks=tuple(operation.name for operation in kept if operation.name and operation.op > Op.MEMORY),
     )
 
 

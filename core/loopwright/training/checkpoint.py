@@ -12,7 +12,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.files import write_atomically
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
-from loopwright.training.divergence import Diverged, DivergenceWatch
+from loopwright.plant.divergence import Diverged, DivergenceWatch
 from loopwright.training.trainer import Trainer
 
 

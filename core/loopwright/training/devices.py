@@ -18,12 +18,3 @@ def choose_device(name: str = "auto") -> torch.device:
     if wanted not in available:
         raise LoopwrightError(f"There is no device {shorten(name)} here. Use auto or {', '.join(available)}.")
     return torch.device(wanted)
-
-
-def seed_streams(device: torch.device, seed: int) -> None:
-    """Like `torch.manual_seed`, which is too slow for every step because it visits every kind of device."""
-    torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        torch.cuda.default_generators[device.index].manual_seed(seed)
-    elif device.type == "mps":
-        torch.mps.manual_seed(seed)

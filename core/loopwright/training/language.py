@@ -21,7 +21,7 @@ from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
 from loopwright.training.checkpoint import load_checkpoint
 from loopwright.training.devices import choose_device
-from loopwright.training.divergence import Diverged
+from loopwright.plant.divergence import Diverged
 from loopwright.training.trainer import Trainer
 
 Source = Project | RunFolder

@@ -22,7 +22,7 @@ from loopwright.project.run_writer import RunWriter, check_unused
 from loopwright.training.checkpoint import load_checkpoint, save_checkpoint
 from loopwright.training.commands import Command, Commands
 from loopwright.training.devices import choose_device
-from loopwright.training.divergence import Diverged
+from loopwright.plant.divergence import Diverged
 from loopwright.training.firing import watch_rules
 from loopwright.training.trainer import Trainer
 

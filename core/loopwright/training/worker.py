@@ -15,7 +15,7 @@ from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.progress import Cancelled
 from loopwright.project.project import Project
 from loopwright.training.commands import Command, Commands
-from loopwright.training.divergence import Diverged
+from loopwright.plant.divergence import Diverged
 
 GRACE_SECONDS = 20  # to write a last checkpoint after the parent has gone
 REPLACEABLE = ("prepare", "generate", "score", "sweep")  # a new request cancels the last of its kind

@@ -1,0 +1,160 @@
+"""A real network with its controllers closed around it. Runs, probes and pilot runs all take their steps here."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from loopwright.diagram.program import Program
+from loopwright.optim.update import State, apply_update
+from loopwright.plant.divergence import DivergenceWatch
+
+
+class Player:
+    """One player's weights, gathered into one buffer so that its controller runs in a single sweep."""
+
+    def __init__(self, parameters: Iterable[Tensor]) -> None:
+        self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self.weights = torch.cat([parameter.detach().reshape(-1) for parameter in self.parameters])
+        self.gradient = torch.zeros_like(self.weights)
+        self.state: State = {}
+
+    def attach(self) -> None:
+        """Make the parameters views of `weights`."""
+        nn.utils.vector_to_parameters(self.weights, self.parameters)
+
+    def gradient_of(self, loss: Tensor, out: Tensor | None = None, **options: Any) -> Tensor:
+        # Asking for these gradients alone spares the work of the resting player's.
+        parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True, **options)
+        return torch.cat([part.to_dense().reshape(-1) for part in parts], out=out)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one step showed, by player."""
+
+    losses: dict[str, float]
+    norms: dict[str, float]
+    judged: float | None
+    scopes: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    tensors: list[Tensor]
+    states: dict[str, State]
+
+
+class Rig:
+    """A subclass gives the batches and the losses."""
+
+    simultaneous = False
+    replays = True
+    """Whether drawing a step again gives the same batch and noise."""
+    seed = 0
+
+    def __init__(self, players: dict[str, Player], programs: dict[str, Program]) -> None:
+        self.players, self.programs = players, programs
+        self.gains: dict[str, float] = {}
+        """Factors on the players' updates, where they are not 1."""
+        self.watch = DivergenceWatch()
+        self.observers: list[Callable[[str], None]] = []
+        """Each hears a player's name when its gradient is taken and its update is still to come."""
+        self.step = 0
+        self.passes = 0
+        """How often the gradients have been taken: the cost so far, in steps."""
+
+    def draw(self, step: int) -> Any:
+        """Seed the random streams for this step, and give its batch."""
+        raise NotImplementedError
+
+    def loss(self, player: str, batch: Any) -> Tensor:
+        raise NotImplementedError
+
+    def judged_loss(self) -> float | None:
+        """What tells whether one player has diverged at the latest step, where its loss cannot."""
+        return None
+
+    def buffers(self) -> list[Tensor]:
+        """Whatever a step changes besides the weights."""
+        return []
+
+    @property
+    def device(self) -> torch.device:
+        return next(iter(self.players.values())).weights.device
+
+    def take_step(self) -> Reading:
+        batch = self.draw(self.step)
+        readings: list[Tensor] = []
+        scopes: dict[str, float] = {}
+        for turn in [list(self.players)] if self.simultaneous else [[name] for name in self.players]:
+            for name in turn:
+                loss, player = self.loss(name, batch), self.players[name]
+                player.gradient_of(loss, player.gradient)
+                readings += [loss.detach().to(player.gradient).reshape(()), torch.linalg.vector_norm(player.gradient)]
+            for name in turn:
+                for observe in self.observers:
+                    observe(name)
+                player, program = self.players[name], self.programs[name].scaled(self.gains.get(name, 1))
+                scopes |= apply_update(program, [(player.weights, player.gradient, player.state)], [self.seed])
+        self.step += 1
+        self.passes += 1
+        values = torch.stack(readings).tolist()  # one wait for the device
+        losses, norms = (dict(zip(self.players, values[start::2], strict=True)) for start in (0, 1))
+        return Reading(losses, norms, self.judged_loss(), scopes)
+
+    def gradients(self, step: int) -> tuple[Tensor, dict[str, Tensor]]:
+        """Every player's loss and gradient on one step's batch, with nobody moving."""
+        batch, losses, gradients = self.draw(step), [], {}
+        for name, player in self.players.items():
+            loss = self.loss(name, batch)
+            gradients[name] = player.gradient_of(loss)
+            losses.append(loss.detach().reshape(()))
+        self.passes += 1
+        return torch.stack(losses), gradients
+
+    def _moving_tensors(self) -> list[Tensor]:
+        return [*(player.weights for player in self.players.values()), *self.buffers()]
+
+    def snapshot(self) -> Snapshot:
+        states = {name: _copied(player.state) for name, player in self.players.items()}
+        return Snapshot([tensor.detach().clone() for tensor in self._moving_tensors()], states)
+
+    @torch.no_grad()
+    def restore(self, snapshot: Snapshot) -> None:
+        torch._foreach_copy_(self._moving_tensors(), snapshot.tensors)
+        for name, player in self.players.items():
+            player.state = _copied(snapshot.states[name])
+
+    @contextlib.contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """Whatever is done within, the weights, buffers, controllers and random streams end as they began."""
+        snapshot, device = self.snapshot(), self.device
+        kept = self.programs, self.gains, self.watch, self.observers, self.step
+        self.gains, self.watch, self.observers = dict(self.gains), copy.deepcopy(self.watch), []
+        try:
+            with (
+                torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type),
+                torch.enable_grad(),
+            ):
+                yield
+        finally:
+            self.restore(snapshot)
+            self.programs, self.gains, self.watch, self.observers, self.step = kept
+
+
+def _copied(state: State) -> State:
+    return {key: value.clone() if isinstance(value, Tensor) else value for key, value in state.items()}
+
+
+def seed_streams(device: torch.device, seed: int) -> None:
+    """Like `torch.manual_seed`, which is too slow for every step because it visits every kind of device."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)
