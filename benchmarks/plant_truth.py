@@ -10,7 +10,7 @@ from loopwright.files import cache_folder
 from loopwright.plant.divergence import Diverged
 
 STEPS = 300
-HIGHEST = 20  # on the grid: a rate of 1024
+LOWEST, HIGHEST = -30, 20  # on the grid: rates of 3e-5 and 1024
 
 
 def rate(place):
@@ -22,14 +22,20 @@ class Outcome(NamedTuple):
     losses: np.ndarray
     """Of the first player."""
     norms: np.ndarray
+    start: float
+    drop: float
+    """In the mean loss of batches that no run trains on."""
 
-    @property
-    def drop(self):
-        return -np.inf if self.diverged else self.losses[0] - self.losses[-30:].mean()
+
+def held_out_loss(rig):
+    if len(rig.players) > 1:
+        return np.nan
+    with rig.borrowed():
+        return np.mean([rig.loss("model", rig.draw(10_000 + index)).item() for index in range(30)])
 
 
 def train(rig, take_step=None, steps=STEPS):
-    losses, norms, diverged = [], [], False
+    losses, norms, diverged, start = [], [], False, held_out_loss(rig)
     try:
         for _ in range(steps):
             reading = (take_step or rig.take_step)()
@@ -39,7 +45,7 @@ def train(rig, take_step=None, steps=STEPS):
         rig.watch.check_end(rig.step)
     except Diverged:
         diverged = True
-    return Outcome(diverged, np.array(losses), np.array(norms))
+    return Outcome(diverged, np.array(losses), np.array(norms), start, -np.inf if diverged else start - held_out_loss(rig))
 
 
 @functools.cache
@@ -50,7 +56,7 @@ def outcome(network, optimizer, seed, place):
             wire(rig, optimizer, rate(place))
             np.savez(file, **train(rig)._asdict())
     with np.load(file) as stored:
-        return Outcome(bool(stored["diverged"]), stored["losses"], stored["norms"])
+        return Outcome(*(stored[name][()] for name in Outcome._fields))
 
 
 def lowest_diverging_place(network, optimizer, seed):
@@ -64,10 +70,9 @@ def lowest_diverging_place(network, optimizer, seed):
 
 def best_place(network, optimizer, seed):
     """Down from the limit, until four rates in a row are worse than the best."""
+    run = functools.partial(outcome, network, optimizer, seed)
     place = best = lowest_diverging_place(network, optimizer, seed) or 0
-    while place > best - 4 or outcome(network, optimizer, seed, best).drop < 0.02 * outcome(network, optimizer, seed, best).losses[0]:
+    while place > LOWEST and (place > best - 4 or run(best).drop < 0.02 * run(best).start):
         place -= 1
-        if place < -40:
-            break
-        best = max(best, place, key=lambda one: outcome(network, optimizer, seed, one).drop)
+        best = max(best, place, key=lambda one: run(one).drop)
     return best

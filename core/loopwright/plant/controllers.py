@@ -26,12 +26,26 @@ class Controller:
     def normalises(self) -> bool:
         return self.mean_square is not None
 
-    def step_response(self, steps: int) -> Floats:
-        """The updates that a steady gradient of 1 gives."""
-        system, state, updates = self.system, np.zeros(len(self.system.a)), np.empty(steps)
-        for step in range(steps):
-            updates[step], state = system.c @ state + system.d, system.a @ state + system.b
-        return updates
+    @functools.cached_property
+    def push(self) -> float:
+        """How far a steady gradient of 1 moves the weights in a step, at the time when a run is most at risk.
+
+        That is in its first few steps or, if the steps are bounded by normalising, once they have their full size.
+        """
+        return float(np.abs(self._updates[-4:] if self.normalises else self._updates[:4]).mean())
+
+    @property
+    def lags(self) -> bool:
+        """Whether heavy momentum keeps adding to the step long after the gradient has changed."""
+        return not self.normalises and abs(self._updates[-1]) > 2 * self.push
+
+    @functools.cached_property
+    def _updates(self) -> Floats:
+        system, state, updates = self.system, np.zeros(len(self.system.a)), []
+        for _ in range(40):
+            updates.append(system.c @ state + system.d)
+            state = system.a @ state + system.b
+        return np.array(updates)
 
     @functools.cached_property
     def curvature_limit(self) -> float | None:

@@ -1,0 +1,201 @@
+"""A network, linearised in a few directions, and its loops closed. Needs no torch."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from loopwright.diagram.netlist import Floats
+from loopwright.diagram.program import Program
+from loopwright.plant.controllers import Controller, controller_at
+from loopwright.simulation.linear import Complexes
+
+RUNAWAY_POLE = 1.03
+"""A game's poles sit on the unit circle in a healthy run. A swing that grows faster than this leaves the model."""
+LONGEST_PERIOD = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """Along orthonormal directions x, the gradient is `gradients[batch] + jacobian·x`."""
+
+    players: tuple[str, ...]
+    """In the order in which they move, which is also that of the directions."""
+    simultaneous: bool
+    step: int
+    widths: tuple[int, ...]
+    """How many weights each player has."""
+    norms: tuple[float, ...]
+    """Of each player's gradient on one batch."""
+    loss_noise: float
+    """The standard deviation of the first player's loss over batches."""
+    counts: tuple[int, ...]
+    """How many directions each player has."""
+    jacobian: Floats
+    divisors: Floats
+    """The gradient's RMS, weight by weight, as a matrix on the directions. Adam divides by it."""
+    gradients: Floats  # (batches, directions)
+    slopes: Floats  # (players, directions), of the losses
+
+    def part(self, player: str) -> slice:
+        index = self.players.index(player)
+        return slice(sum(self.counts[:index]), sum(self.counts[: index + 1]))
+
+    def controller(self, player: str, program: Program, ahead: int) -> Controller:
+        index = self.players.index(player)
+        return controller_at(program, self.step + ahead, self.norms[index], self.widths[index])
+
+    def closed(self, programs: Mapping[str, Program], ahead: int) -> "ReducedLoop":
+        """With the controllers' gains as they will be some steps ahead."""
+        return ReducedLoop(self, {name: self.controller(name, programs[name], ahead) for name in self.players})
+
+    def modes(self, player: str, normalised: bool) -> tuple[Floats, Floats]:
+        """The curvatures of a player's own loss, rising, and their directions as columns."""
+        own = self.part(player)
+        divisor = self.divisors[own, own] if normalised else np.eye(own.stop - own.start)
+        unfold = np.linalg.inv(np.linalg.cholesky(divisor))
+        curvatures, directions = np.linalg.eigh(unfold @ self.jacobian[own, own] @ unfold.T)
+        return curvatures, unfold.T @ directions
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        kinds = {field.name: np.array if field.type is Floats else tuple for field in dataclasses.fields(cls)}
+        return cls(**{name: kinds[name](value) if isinstance(value, list) else value for name, value in values.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class ReducedLoop:
+    """Its state is the directions x, then each player's memories, then the batch's gradient at x = 0."""
+
+    plant: Reduction
+    controllers: Mapping[str, Controller]
+
+    @property
+    def is_game(self) -> bool:
+        return len(self.controllers) > 1
+
+    def curvature(self, player: str) -> float:
+        """The largest that the player's controller meets in its own loss."""
+        return float(self.plant.modes(player, self.controllers[player].normalises)[0][-1])
+
+    def own_limit(self, player: str) -> float:
+        """The factor on a player's learning rate at which its loop turns unstable while the others stand still."""
+        limit, curvature = self.controllers[player].curvature_limit, self.curvature(player)
+        return 0.0 if limit is None else limit / curvature if curvature > 0 else np.inf
+
+    @functools.cached_property
+    def limit(self) -> float:
+        """The factor on every learning rate at which the loop turns unstable."""
+        high = min(map(self.own_limit, self.controllers))
+        if not self.is_game or not high:
+            return high
+        # The players' coupling may set in sooner, or be all there is.
+        high = 1.05 * high if np.isfinite(high) else 1e9
+        if self.swing_growth(high) <= RUNAWAY_POLE:
+            return high / 1.05 if high < 1e9 else np.inf
+        low = high / 4
+        while low > 1e-12 * high and self.swing_growth(low) > RUNAWAY_POLE:
+            high, low = low, low / 4
+        for _ in range(5):
+            middle = (low * high) ** 0.5
+            low, high = (low, middle) if self.swing_growth(middle) > RUNAWAY_POLE else (middle, high)
+        return float((low * high) ** 0.5)
+
+    def swing_growth(self, gain: float = 1.0) -> float:
+        """What the fastest-growing swing is multiplied by in a step."""
+        poles = np.linalg.eigvals(self.transition(gain)[: self.order, : self.order])
+        return float(np.abs(poles[_swings(poles)]).max(initial=0))
+
+    @property
+    def order(self) -> int:
+        return self._memories[-1].stop
+
+    @functools.cached_property
+    def _memories(self) -> list[slice]:
+        ends = [len(self.plant.jacobian)]
+        for name, count in zip(self.plant.players, self.plant.counts, strict=True):
+            ends.append(ends[-1] + count * len(self.controllers[name].system.a))
+        return list(map(slice, ends, ends[1:]))
+
+    def memory_of(self, player: str) -> slice:
+        return self._memories[self.plant.players.index(player)]
+
+    def divided(self, player: str) -> Floats:
+        """The matrix that takes a player's controller's output to its move."""
+        own = self.plant.part(player)
+        normalises = self.controllers[player].normalises
+        return np.linalg.inv(self.plant.divisors[own, own]) if normalises else np.eye(own.stop - own.start)
+
+    def transition(self, gain: float = 1.0) -> Floats:
+        """One step, with every learning rate times `gain`."""
+        plant, directions = self.plant, len(self.plant.jacobian)
+        state = np.eye(self.order + directions)
+        for turn in [plant.players] if plant.simultaneous else [(name,) for name in plant.players]:
+            gradients = plant.jacobian @ state[:directions] + state[self.order :]
+            for name in turn:
+                system, gradient, rows = self.controllers[name].system, gradients[plant.part(name)], self.memory_of(name)
+                memory = state[rows].reshape(len(system.a), *gradient.shape)
+                output = np.tensordot(system.c, memory, 1) + system.d * gradient
+                state[plant.part(name)] -= gain * self.divided(name) @ output
+                renewed = np.tensordot(system.a, memory, 1) + np.multiply.outer(system.b, gradient)
+                state[rows] = renewed.reshape(-1, len(state))
+        return state
+
+    def follow(self, start: Floats, steps: int) -> Floats:
+        """(steps + 1, directions): where the weights go from a state."""
+        transition, states = self.transition(), [start]
+        for _ in range(steps):
+            states.append(transition @ states[-1])
+        return np.array(states)[:, : len(self.plant.jacobian)]
+
+    @functools.cached_property
+    def leading_mode(self) -> tuple[complex, Complexes]:
+        """The pole that shows most, and its direction.
+
+        For one player that is the sharpest direction. In a game it is the swing that moves the losses most.
+        """
+        plant, directions = self.plant, len(self.plant.jacobian)
+        transition = self.transition()
+        poles, shapes = np.linalg.eig(transition[: self.order, : self.order])
+        if not self.is_game:
+            (player,) = plant.players
+            curvatures, modes = plant.modes(player, self.controllers[player].normalises)
+            return _slowest_pole(self.controllers[player], curvatures[-1]), modes[:, -1].astype(complex)
+        # How much a steady gradient and the batches' noise stir each mode, and how much it shows in the losses.
+        stirred = np.linalg.lstsq(shapes, transition[: self.order, self.order :])[0]
+        mean = plant.gradients.mean(axis=0)
+        lasting = 1 / np.maximum(1 - np.abs(poles) ** 2, 1 / 100)
+        power = np.abs(stirred @ mean) ** 2 / np.maximum(np.abs(1 - poles), 1e-9) ** 2 * lasting / 100
+        power += (np.abs(stirred @ (plant.gradients - mean).T) ** 2).mean(axis=1) * lasting
+        shown = (np.abs(plant.slopes @ shapes[:directions]) ** 2).sum(axis=0)
+        best = int(np.lexsort((np.abs(poles), power * shown, _rings(poles)))[-1])
+        return complex(poles[best]), shapes[:directions, best].astype(complex)
+
+    @property
+    def ringing_steps(self) -> float | None:
+        pole = np.array([self.leading_mode[0]])
+        return float(2 * np.pi / abs(np.angle(pole[0]))) if _rings(pole)[0] else None
+
+
+def _slowest_pole(controller: Controller, curvature: float) -> complex:
+    system = controller.system
+    loop = np.block([[system.a, curvature * system.b[:, None]], [-system.c[None], 1 - curvature * system.d]])
+    poles = np.linalg.eigvals(loop)
+    return complex(poles[np.lexsort((np.abs(poles), _rings(poles)))[-1]])
+
+
+def _swings(poles: Complexes) -> Any:
+    """A pole that grows faster than it turns comes from negative curvature, which is learning."""
+    return np.abs(np.angle(poles)) > np.log(np.maximum(np.abs(poles), 1))
+
+
+def _rings(poles: Complexes) -> Any:
+    """Whether a pole turns visibly before it dies."""
+    angles, decays = np.abs(np.angle(poles)), -np.log(np.maximum(np.abs(poles), 1e-9))
+    return _swings(poles) & (angles > 2 * np.pi / LONGEST_PERIOD) & (decays < 0.22) & (decays < angles)
