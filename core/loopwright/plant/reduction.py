@@ -177,6 +177,23 @@ class ReducedLoop:
         best = int(np.lexsort((np.abs(poles), power * shown, _rings(poles)))[-1])
         return complex(poles[best]), shapes[:directions, best].astype(complex)
 
+    def sharpest_direction(self, player: str) -> Floats:
+        direction = self.plant.modes(player, self.controllers[player].normalises)[1][:, -1]
+        return np.asarray(direction / np.linalg.norm(direction))
+
+    def leading_directions(self) -> dict[str, Floats]:
+        """One for each player of a game that rings, the last to move first. Else the one nearest its limit."""
+        if self.is_game and self.ringing_steps:
+            parts = {name: self.leading_mode[1][self.plant.part(name)] for name in reversed(self.plant.players)}
+            turned = {name: (part * np.exp(-0.5j * np.angle(part @ part))).real for name, part in parts.items()}
+            if all(part.any() for part in turned.values()):
+                (one, first), (other, second) = ((self.plant.part(name), part) for name, part in turned.items())
+                jacobian = self.plant.jacobian
+                if (first @ jacobian[one, other] @ second) * (second @ jacobian[other, one] @ first) < 0:
+                    return {name: part / np.linalg.norm(part) for name, part in turned.items()}
+        player = min(self.controllers, key=self.own_limit)
+        return {player: self.sharpest_direction(player)}
+
     @property
     def ringing_steps(self) -> float | None:
         pole = np.array([self.leading_mode[0]])

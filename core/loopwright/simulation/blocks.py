@@ -12,7 +12,7 @@ from loopwright.diagram.parameters import parameter
 from loopwright.diagram.plant import Plant
 from loopwright.simulation.settings import SimulationSettings
 
-_REFERENCES = {"step": Step, "sine": Sine, "square": Square, "noise": UniformNoise}
+REFERENCES = {"step": Step, "sine": Sine, "square": Square, "noise": UniformNoise}
 _DIFFERENCE = (1.0, -1.0)
 
 
@@ -53,7 +53,7 @@ class TextbookPlant(Simulated):
 
     def parts(self, settings: SimulationSettings) -> Diagram:
         wiring = PlantWiring(self, settings)
-        self.wire(wiring, wiring.add("r", _REFERENCES[settings.source]()), settings.disturbance)
+        self.wire(wiring, wiring.add("r", REFERENCES[settings.source]()), settings.disturbance)
         return wiring.diagram()
 
     def wire(self, wiring: PlantWiring, r: str, disturbance: float) -> None:
