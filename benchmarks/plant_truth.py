@@ -4,10 +4,10 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from plant_networks import open_rig, wire
 
 from loopwright.files import cache_folder
 from loopwright.plant.divergence import Diverged
+from plant_networks import open_rig, wire
 
 STEPS = 300
 LOWEST, HIGHEST = -30, 20  # on the grid: rates of 3e-5 and 1024
@@ -45,7 +45,9 @@ def train(rig, take_step=None, steps=STEPS):
         rig.watch.check_end(rig.step)
     except Diverged:
         diverged = True
-    return Outcome(diverged, np.array(losses), np.array(norms), start, -np.inf if diverged else start - held_out_loss(rig))
+    return Outcome(
+        diverged, np.array(losses), np.array(norms), start, -np.inf if diverged else start - held_out_loss(rig)
+    )
 
 
 @functools.cache

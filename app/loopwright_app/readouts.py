@@ -1,9 +1,11 @@
 """Figures as labelled text, the same in the window and on the command line."""
 
 import dataclasses
+import math
 from typing import NamedTuple
 
 from loopwright.language.frontier import Truth
+from loopwright.plant.measured import Outlook
 from loopwright.simulation.analysis import Analysis
 from loopwright.simulation.figures import StepFigures
 
@@ -53,6 +55,34 @@ def margin_readouts(analysis: Analysis) -> list[Readout]:
             "Poles in s",
             ", ".join(shown[:12]) + " …" * (len(shown) > 12) or ABSENT,
             "ln(z)/0.01, slowest first.",
+        ),
+    ]
+
+
+def outlook_readouts(outlook: Outlook) -> list[Readout]:
+    def factor(value: float) -> str:
+        return quantity(value, "×") if math.isfinite(value) else "none"
+
+    source = "From short trial runs." if outlook.tried else "From the linear model alone."
+    return [
+        Readout(
+            "Divergence limit",
+            factor(outlook.limits.divergence),
+            f"The factor on every learning rate at which a run diverges within 300 steps. {source}",
+        ),
+        Readout(
+            "Linear margin",
+            factor(outlook.limits.linear),
+            "The factor at which the linearised loop turns unstable. Healthy runs often hover at 1.",
+        ),
+        Readout("Ringing period", quantity(outlook.ringing_steps, "steps"), "That of the pole that shows most."),
+        *(
+            Readout(
+                f"Curvature of the {player}",
+                f"{curvature:.4g}",
+                "The Hessian's largest eigenvalue, over the gradient's RMS if the optimizer divides by that.",
+            )
+            for player, curvature in outlook.curvatures.items()
         ),
     ]
 

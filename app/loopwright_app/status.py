@@ -3,9 +3,10 @@
 from PySide6.QtWidgets import QLabel, QProgressBar, QStatusBar
 
 from loopwright.errors import LoopwrightError
+from loopwright.plant.measured import Outlook
 from loopwright.simulation.analysis import Analysis, Stability
 from loopwright_app import theme
-from loopwright_app.readouts import margin_readouts
+from loopwright_app.readouts import margin_readouts, outlook_readouts
 from loopwright_app.runs.session import Session, State
 from loopwright_app.widgets import OneLine, label, tooltip
 
@@ -36,6 +37,17 @@ class StatusBar(QStatusBar):
         details = "\n".join(f"{one.label}: {one.text}. {one.method}" for one in margin_readouts(analysis))
         caveat = f"   ({analysis.caveat})" if analysis.caveat else ""
         self._show(*_SIGNS[analysis.stability], analysis.verdict + caveat, details)
+
+    def show_outlook(self, outlook: Outlook, where: str) -> None:
+        details = "\n".join(f"{one.label}: {one.text}. {one.method}" for one in outlook_readouts(outlook))
+        self._show(*_SIGNS[outlook.limits.stability], f"{outlook.verdict}   (your network, {where})", details)
+
+    def show_side_job(self, task: str, share: float = 0) -> None:
+        """The progress of a probe, which gives way to that of a run. No task means that it has ended."""
+        if self._session.state is State.IDLE:
+            self._bar.setVisible(bool(task))
+            self._bar.setValue(round(1000 * share))
+            self.task.setText(task)
 
     def show_problem(self, error: LoopwrightError) -> None:
         self._show("mdi6.alert", theme.RED, str(error), str(error))

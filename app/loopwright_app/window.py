@@ -89,9 +89,8 @@ class MainWindow(QMainWindow):
         self.session.downloaded.connect(self.inspector.take_download)
         self.session.state_changed.connect(self._follow_session)
         self.session.downloaded.connect(self.scene.refresh)
-        self.simulator.analysed.connect(self.status.show_analysis)
         self.simulator.failed.connect(self.status.show_problem)
-        for part in (self.session, self.library, self.filing, self.drops):
+        for part in (self.session, self.library, self.filing, self.drops, self.prediction.prober):
             part.failed.connect(self._tell)
         self.canvas.edits.refused.connect(self._tell)
         for change in (self.document.changed, self.library.changed, self.filing.saved):
@@ -101,6 +100,7 @@ class MainWindow(QMainWindow):
         self.subject.replaced.connect(self._suit_model)
         self.subject.replaced.connect(self.training.redraw)
         self._warm_worker.timeout.connect(self.session.prepare)
+        self._warm_worker.timeout.connect(self.prediction.prober.work_unasked)
         self._first_paint.timeout.connect(self.simulator.start)
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -1,1 +1,16 @@
 """Optimizers as controllers, and generative models as their plants."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from loopwright.plant.library import probe
+
+__all__ = ["probe"]
+
+
+def __getattr__(name: str) -> Any:
+    # These need torch, which the window must not import.
+    if name in __all__:
+        return getattr(importlib.import_module("loopwright.plant.library"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -36,7 +36,9 @@ def open_window(qtbot, styled, monkeypatch):
         Filing, "_ask", lambda _, __, offered: buttons.Yes if offered & buttons.Yes else buttons.Discard
     )
     for window in windows:
-        workers = [owner.worker for owner in (window.session, *window.text.lines) if owner.worker]
+        workers = [
+            owner.worker for owner in (window.session, window.prediction.line, *window.text.lines) if owner.worker
+        ]
         assert window.close()
         assert all(worker.process.poll() is not None for worker in workers)
         window.deleteLater()

@@ -11,9 +11,9 @@ from loopwright.errors import LoopwrightError
 from loopwright.language.blocks import Facts, TextFiles
 from loopwright.language.frontier import Truth
 from loopwright.language.sweep import Sweep
+from loopwright.plant.divergence import Diverged
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import Status, read_arrays
-from loopwright.plant.divergence import Diverged
 from loopwright.training.gains import gain_changes
 from loopwright.training.language import find_alpha, open_model
 from loopwright.training.loop import Training

@@ -8,7 +8,7 @@ import typer
 
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.project.project_file import EXAMPLE_PREFIX
-from loopwright_app.cli import doctor, export, language, projects, sample, train
+from loopwright_app.cli import doctor, export, language, plant, projects, sample, train
 from loopwright_app.cli.common import BAD_INPUT, print_json
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command("open")(projects.open_window)
 for command in (
     projects.examples,
     projects.simulate,
+    plant.probe,
     train.train,
     sample.sample,
     export.export,
@@ -42,7 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = ["open", *arguments]
     try:
         app(arguments, prog_name="loopwright")
-    except (LoopwrightError, OSError, MemoryError) as error:
+    except (LoopwrightError, OSError, MemoryError, RuntimeError) as error:  # torch fails by the last
         message = describe_failure(error)
         print(f"Error: {message}", file=sys.stderr)
         if "--json" in arguments:

@@ -98,8 +98,8 @@ def find_alpha(
     _check_suffix(".csv", out)
     opened = _open(source, assignments)
 
-    from loopwright.training import language
     from loopwright.plant.divergence import Diverged
+    from loopwright.training import language
 
     try:
         with progress_display() as progress:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.errors import LoopwrightError
 from loopwright.project.diagnosis import diagnose
 from loopwright.project.language_run import truth_of
 from loopwright.project.project import Project
@@ -53,22 +53,17 @@ def train(
     from loopwright.training.loop import Training  # after the checks above, since torch is slow to import
 
     with progress_display() as progress:
-        try:
-            if resume:
-                checked = loaded.values()
-                changes = {key: checked[key] for key in ("training.steps", *values)}
-                training = Training.resume(path, changes, device, progress)
-            else:
-                training = Training.start(loaded, path, device, progress)
-            trainer = training.trainer
-            print(
-                f"Training on {trainer.device}. {'; '.join(d.description for d in trainer.data)}",
-                file=sys.stderr,
+        if resume:
+            checked = loaded.values()
+            training = Training.resume(
+                path, {key: checked[key] for key in ("training.steps", *values)}, device, progress
             )
-            first_step, began = trainer.step, time.perf_counter()
-            training.run(_stop_on_interrupt())
-        except RuntimeError as error:  # how torch reports a lack of memory, or a broken device
-            raise LoopwrightError(describe_failure(error)) from None
+        else:
+            training = Training.start(loaded, path, device, progress)
+        trainer = training.trainer
+        print(f"Training on {trainer.device}.", *(f"{data.description}." for data in trainer.data), file=sys.stderr)
+        first_step, began = trainer.step, time.perf_counter()
+        training.run(_stop_on_interrupt())
     run = Run(path)
     _report(run, (trainer.step - first_step) / (time.perf_counter() - began), as_json)
     if run.info.status is Status.DIVERGED:

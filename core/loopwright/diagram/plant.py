@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from loopwright.diagram.block import Block, Port
-from loopwright.diagram.graph import Diagram
+from loopwright.diagram.graph import Diagram, split
 from loopwright.errors import DiagramError
 
 
@@ -33,3 +33,16 @@ def find_plant(diagram: Diagram) -> tuple[str, Plant] | None:
     if len(wired) > 1:
         raise DiagramError(wired[1][0], f"a diagram has one model or plant, and '{wired[0][0]}' is wired too.")
     return next(iter(wired or plants), None)
+
+
+def blocks_in_loop(diagram: Diagram, player: str) -> list[str]:
+    """The blocks that make a player's update, from the last one back."""
+    if (found := find_plant(diagram)) is None:
+        return []
+    (name, plant), sources = found, diagram.sources()
+    blocks, ports = [name], [f"{name}.{plant.port_name(player, 'update')}"]
+    for port in ports:  # grows as blocks are found
+        if port in sources and (block := split(sources[port])[0]) not in blocks:
+            blocks.append(block)
+            ports += [f"{block}.{one.name}" for one in diagram.block(block).inputs()]
+    return blocks[1:]

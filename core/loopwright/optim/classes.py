@@ -18,6 +18,13 @@ from loopwright.optim.update import apply_update
 _compile = functools.lru_cache(maxsize=64)(compile_block)
 
 
+def block_from_group(block_type: type[Optimizer], group: dict[str, Any]) -> Optimizer:
+    values = {name: group[name] for name in block_type.model_fields if name in group}
+    if "betas" in group:
+        values["beta1"], values["beta2"] = group["betas"]
+    return block_type.checked(values)
+
+
 class BlockOptimizer(torch.optim.Optimizer):
     """Runs an optimizer block. Each parameter group holds the block's parameters, and may change them at any step."""
 
@@ -31,10 +38,7 @@ class BlockOptimizer(torch.optim.Optimizer):
         super().__init__(params, defaults)
 
     def _block(self, group: dict[str, Any]) -> Optimizer:
-        values = {name: group[name] for name in self.block_type.model_fields if name in group}
-        if "betas" in group:
-            values["beta1"], values["beta2"] = group["betas"]
-        return self.block_type.checked(values)
+        return block_from_group(self.block_type, group)
 
     def _program(self, group: dict[str, Any]) -> Program:
         return _compile(self._block(group))

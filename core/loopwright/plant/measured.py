@@ -36,7 +36,9 @@ class Limits:
 
     @property
     def stability(self) -> Stability:
-        return Stability.UNSTABLE if self.divergence <= 1 else Stability.STABLE if self.stable > 1 else Stability.MARGINAL
+        return (
+            Stability.UNSTABLE if self.divergence <= 1 else Stability.STABLE if self.stable > 1 else Stability.MARGINAL
+        )
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,9 @@ def close_leading_mode(loop: ReducedLoop, settings: SimulationSettings) -> Close
     reference = REFERENCES[settings.source]().emit(net, {})
     places = [net.add(Op.MEMORY, name=f"{name} weights") for name in players]
     error = net.add(Op.SUM, (reference, places[0]), (1.0, -1.0))
-    noisy = net.weighted_sum([(-1.0, error), (-1.0, UniformNoise(amplitude=settings.disturbance, seed=1).emit(net, {}))])
+    noisy = net.weighted_sum(
+        [(-1.0, error), (-1.0, UniformNoise(amplitude=settings.disturbance, seed=1).emit(net, {}))]
+    )
     offsets = {players[0]: noisy} | dict(zip(players[1:], places[1:], strict=True))
     seen = dict(offsets)
     for name in (name for name in loop.plant.players if name in directions):
@@ -43,7 +45,9 @@ def _curvatures(loop: ReducedLoop, directions: dict[str, Floats]) -> Floats:
     plant = loop.plant
     rows = [
         [
-            mine @ plant.jacobian[plant.part(name), plant.part(mover)] @ theirs
+            mine
+            @ plant.jacobian[plant.part(name), plant.part(mover)]
+            @ theirs
             / (mine @ np.linalg.solve(loop.divided(name), mine))
             for mover, theirs in directions.items()
         ]

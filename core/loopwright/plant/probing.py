@@ -11,7 +11,7 @@ from torch.linalg import vector_norm
 from loopwright.errors import NotFinite
 from loopwright.plant.controllers import Controller, controller_at
 from loopwright.plant.reduction import Reduction
-from loopwright.plant.rig import Player, Rig
+from loopwright.plant.rig import Rig
 from loopwright.plant.subspace import Differences, Product, Subspace, Vectors, as_floats, second_derivatives
 from loopwright.progress import Progress, silent
 
@@ -41,14 +41,19 @@ class Findings:
     plant: Reduction
     subspace: Subspace
     divisors: Vectors
+    cost: int = 0
+    """In training steps."""
 
 
-def linearise_rig(rig: Rig, effort: Effort = FULL, start: Vectors | None = None, progress: Progress = silent) -> Findings:
+def linearise_rig(
+    rig: Rig, effort: Effort = FULL, start: Vectors | None = None, progress: Progress = silent
+) -> Findings:
     """The rig is left as it was. `start` is a guess at the sharpest direction."""
+    began = rig.passes
     with rig.borrowed():
         losses, samples = zip(*(rig.gradients(rig.step + ahead) for ahead in range(effort.batches)), strict=True)
-        squares = {name: sum(sample[name].square() for sample in samples) / len(samples) for name in rig.players}
-        norms = {name: float(torch.as_tensor(square).sum()) ** 0.5 for name, square in squares.items()}
+        squares = {name: torch.stack([sample[name] for sample in samples]).square().mean(0) for name in rig.players}
+        norms = {name: float(square.sum()) ** 0.5 for name, square in squares.items()}
         if not np.isfinite(list(norms.values())).all():
             raise NotFinite(f"The gradient at step {rig.step} is not finite, so there is nothing to measure.")
         controllers = {
@@ -71,7 +76,7 @@ def linearise_rig(rig: Rig, effort: Effort = FULL, start: Vectors | None = None,
                 subspace.grow(_first_direction(samples, others), most - longest, others)
             plant = _reduce(rig, subspace, losses, samples, norms, divisors)
             start = sharpest_directions(Findings(plant, subspace, divisors), wired) if longest < length else None
-    return Findings(plant, subspace, divisors)
+    return Findings(plant, subspace, divisors, rig.passes - began)
 
 
 def sharpest_directions(found: Findings, normalised: Container[str]) -> Vectors:
@@ -116,7 +121,12 @@ def _first_direction(samples: Sequence[Vectors], divisors: Mapping[str, Tensor])
 
 
 def _reduce(
-    rig: Rig, subspace: Subspace, losses: Sequence[Tensor], samples: Sequence[Vectors], norms: Mapping[str, float], divisors: Vectors
+    rig: Rig,
+    subspace: Subspace,
+    losses: Sequence[Tensor],
+    samples: Sequence[Vectors],
+    norms: Mapping[str, float],
+    divisors: Vectors,
 ) -> Reduction:
     bases = {name: subspace.basis(name) for name in rig.players}
     return Reduction(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from loopwright.diagram.netlist import Floats
 from loopwright.diagram.program import Program
@@ -65,7 +66,9 @@ class Reduction:
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
-        kinds = {field.name: np.array if field.type is Floats else tuple for field in dataclasses.fields(cls)}
+        kinds: dict[str, Any] = {
+            field.name: np.array if field.type is Floats else tuple for field in dataclasses.fields(cls)
+        }
         return cls(**{name: kinds[name](value) if isinstance(value, list) else value for name, value in values.items()})
 
 
@@ -114,7 +117,7 @@ class ReducedLoop:
 
     @property
     def order(self) -> int:
-        return self._memories[-1].stop
+        return int(self._memories[-1].stop)
 
     @functools.cached_property
     def _memories(self) -> list[slice]:
@@ -130,7 +133,7 @@ class ReducedLoop:
         """The matrix that takes a player's controller's output to its move."""
         own = self.plant.part(player)
         normalises = self.controllers[player].normalises
-        return np.linalg.inv(self.plant.divisors[own, own]) if normalises else np.eye(own.stop - own.start)
+        return np.asarray(np.linalg.inv(self.plant.divisors[own, own]) if normalises else np.eye(own.stop - own.start))
 
     def transition(self, gain: float = 1.0) -> Floats:
         """One step, with every learning rate times `gain`."""
@@ -139,7 +142,11 @@ class ReducedLoop:
         for turn in [plant.players] if plant.simultaneous else [(name,) for name in plant.players]:
             gradients = plant.jacobian @ state[:directions] + state[self.order :]
             for name in turn:
-                system, gradient, rows = self.controllers[name].system, gradients[plant.part(name)], self.memory_of(name)
+                system, gradient, rows = (
+                    self.controllers[name].system,
+                    gradients[plant.part(name)],
+                    self.memory_of(name),
+                )
                 memory = state[rows].reshape(len(system.a), *gradient.shape)
                 output = np.tensordot(system.c, memory, 1) + system.d * gradient
                 state[plant.part(name)] -= gain * self.divided(name) @ output
@@ -207,7 +214,7 @@ def _slowest_pole(controller: Controller, curvature: float) -> complex:
     return complex(poles[np.lexsort((np.abs(poles), _rings(poles)))[-1]])
 
 
-def _swings(poles: Complexes) -> Any:
+def _swings(poles: NDArray[Any]) -> Any:
     """A pole that grows faster than it turns comes from negative curvature, which is learning."""
     return np.abs(np.angle(poles)) > np.log(np.maximum(np.abs(poles), 1))
 

@@ -29,7 +29,7 @@ class ScriptRig(Rig):
             raise LoopwrightError(f"The loss is {first} before any step, so there is nothing to measure.")
         self.replays = abs(first - again) <= 1e-6 * abs(first)  # a GPU's sums may differ in their last digit
 
-    def draw(self, step: int) -> None:
+    def draw(self, step: int) -> Any:
         seed_streams(self.device, self.seed + step)
         np.random.seed(self.seed + step)  # noqa: NPY002 (the stream that users' scripts draw from)
         random.seed(self.seed + step)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import torch
 
 from loopwright.plant.divergence import Diverged
-from loopwright.plant.probing import Findings, sharpest_directions
+from loopwright.plant.measured import MeasuredPlant
+from loopwright.plant.probing import Findings, linearise_rig, sharpest_directions
 from loopwright.plant.reduction import ReducedLoop
 from loopwright.plant.rig import Rig
 from loopwright.progress import Progress, silent
@@ -31,18 +32,23 @@ class Trial(NamedTuple):
     diverged: bool
 
 
-def find_limit(rig: Rig, found: Findings, loop: ReducedLoop, progress: Progress = silent) -> tuple[float, list[Trial]]:
-    """The factor on every learning rate at which a run diverges, and the trials that show it."""
-    linear = loop.limit
-    if not any(controller.push for controller in loop.controllers.values()):
-        return math.inf, []
+def probe_rig(rig: Rig, progress: Progress = silent) -> MeasuredPlant:
+    return try_rates(rig, linearise_rig(rig, progress=progress), progress)
+
+
+def try_rates(rig: Rig, found: Findings, progress: Progress = silent) -> MeasuredPlant:
+    """`found`, with what trial runs add to it. The rig is left as it was."""
+    began, loop = rig.passes, MeasuredPlant(found.plant, 0).loop(rig.programs)
+    fatal_pushes = None
     with rig.borrowed():
-        if _is_quadratic(rig, found, loop):
-            return linear, []
-        trials = _Trials(rig, loop, progress)
-        own = min(map(loop.own_limit, loop.controllers))
-        trials.bracket(2 * own if 0 < own < math.inf else 1.0)
-        return trials.limit(), trials.done
+        quadratic = _is_quadratic(rig, found, loop)
+        if not quadratic and all(controller.push for controller in loop.controllers.values()):
+            trials = _Trials(rig, loop, progress)
+            own = min(map(loop.own_limit, loop.controllers))
+            trials.bracket(2 * own if 0 < own < math.inf else 1.0)
+            limit = trials.limit()
+            fatal_pushes = {name: (one.normalises, limit * one.push) for name, one in loop.controllers.items()}
+    return MeasuredPlant(found.plant, found.cost + rig.passes - began, fatal_pushes, quadratic)
 
 
 def _is_quadratic(rig: Rig, found: Findings, loop: ReducedLoop) -> bool:
@@ -70,7 +76,9 @@ class _Trials:
         self._lags = any(controller.lags for controller in loop.controllers.values())
         # Under a warm-up, a trial would meet only a part of the gain that the run comes to.
         soon = loop.plant.closed(rig.programs, SHORT).controllers
-        self._boosts = {name: max(one.push / (soon[name].push or math.inf), 1) for name, one in loop.controllers.items()}
+        self._boosts = {
+            name: max(one.push / (soon[name].push or math.inf), 1) for name, one in loop.controllers.items()
+        }
         self.done: list[Trial] = []
 
     @property
@@ -112,7 +120,7 @@ class _Trials:
         """
         longer = self._try(edge / 4, self._left)
         steps = longer.steps * (1 if longer.diverged else 1.2)
-        return longer.gain * (steps / HORIZON) ** (1 / 0.7)
+        return longer.gain * math.pow(steps / HORIZON, 1 / 0.7)
 
     def _try(self, gain: float, steps: int) -> Trial:
         rig, (snapshot, first, watch) = self._rig, self._start

@@ -10,9 +10,9 @@ import torch
 
 from loopwright.errors import LoopwrightError
 from loopwright.files import write_atomically
+from loopwright.plant.divergence import Diverged, DivergenceWatch
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
-from loopwright.plant.divergence import Diverged, DivergenceWatch
 from loopwright.training.trainer import Trainer
 
 

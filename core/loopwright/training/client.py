@@ -44,7 +44,7 @@ class Worker:
             print(json.dumps(message), file=self.process.stdin, flush=True)
 
     def submit(self, job: str, **arguments: Any) -> None:
-        """Queue `prepare`, `train`, `download`, `generate`, `score` or `sweep`. Each ends with `finished`."""
+        """Queue a job, by the name of its method in `worker.Job`. Each ends with `finished`."""
         self._send({"job": job, **arguments})
 
     def tell(self, job: str, command: Command | dict[str, Any]) -> None:

@@ -11,9 +11,10 @@ from loopwright.diagram.program import Program, link
 from loopwright.fuzzy.surface import firing_shares
 from loopwright.fuzzy.system import FuzzySettings
 from loopwright.models.base import find_model
+from loopwright.plant.rig import Player
 from loopwright.project.project import Project
 from loopwright.project.run_writer import RunWriter
-from loopwright.training.trainer import Player, Trainer
+from loopwright.training.trainer import Trainer
 
 SAMPLE = 2048
 """How many of a player's weights are looked at."""

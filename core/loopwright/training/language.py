@@ -14,6 +14,7 @@ from loopwright.language.sweep import TRAINED_ALPHAS, Method, Sweep
 from loopwright.metrics.tradeoff import check_alpha
 from loopwright.models.gpt.assembly import with_pretrained
 from loopwright.models.gpt.model import GptModel
+from loopwright.plant.divergence import Diverged
 from loopwright.progress import Progress, silent
 from loopwright.project.language_run import gpt_of, truth_of, with_objective
 from loopwright.project.project import Project
@@ -21,7 +22,6 @@ from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
 from loopwright.training.checkpoint import load_checkpoint
 from loopwright.training.devices import choose_device
-from loopwright.plant.divergence import Diverged
 from loopwright.training.trainer import Trainer
 
 Source = Project | RunFolder

@@ -14,6 +14,7 @@ import torch
 
 from loopwright.errors import LoopwrightError, NotFinite
 from loopwright.models.model import Examiner
+from loopwright.plant.divergence import Diverged
 from loopwright.progress import Progress, silent
 from loopwright.project.naming import describe_optimizers
 from loopwright.project.project import Project
@@ -22,7 +23,6 @@ from loopwright.project.run_writer import RunWriter, check_unused
 from loopwright.training.checkpoint import load_checkpoint, save_checkpoint
 from loopwright.training.commands import Command, Commands
 from loopwright.training.devices import choose_device
-from loopwright.plant.divergence import Diverged
 from loopwright.training.firing import watch_rules
 from loopwright.training.trainer import Trainer
 

@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.plant.divergence import Diverged
 from loopwright.progress import Cancelled
 from loopwright.project.project import Project
 from loopwright.training.commands import Command, Commands
-from loopwright.plant.divergence import Diverged
 
 GRACE_SECONDS = 20  # to write a last checkpoint after the parent has gone
-REPLACEABLE = ("prepare", "generate", "score", "sweep")  # a new request cancels the last of its kind
+# A new request cancels the last of its kind.
+REPLACEABLE = ("prepare", "generate", "score", "sweep", "probe", "kick", "tune")
 
 
 class Job:
@@ -92,6 +93,13 @@ class Job:
         from loopwright.training.language_jobs import run_sweep
 
         run_sweep(self.request, self.reply, self.progress)
+
+    def _probe(self) -> None:
+        from loopwright.training.plant_jobs import run_plant_job
+
+        self.reply("result", result=run_plant_job(self.request, self.progress))
+
+    _kick = _tune = _probe
 
     def _train(self) -> None:
         from loopwright.training.loop import Training

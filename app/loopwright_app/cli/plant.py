@@ -1,0 +1,90 @@
+"""`loopwright probe` and `loopwright tune`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from loopwright.diagram.plant import blocks_in_loop
+from loopwright.errors import LoopwrightError
+from loopwright.optim.blocks.base import Optimizer
+from loopwright.plant.measured import Outlook
+from loopwright.project.checkpoint_file import CheckpointFile
+from loopwright.project.probed import network_of
+from loopwright.project.project import Project
+from loopwright.project.run import Run
+from loopwright_app.cli.common import (
+    DeviceOption,
+    JsonOption,
+    SetOption,
+    load,
+    parse_values,
+    print_json,
+    print_rows,
+    progress_display,
+)
+from loopwright_app.readouts import outlook_readouts
+
+
+def probe(
+    source: Annotated[str, typer.Argument(metavar="PROJECT", help="A .loop file, example:NAME, or a run folder.")],
+    step: Annotated[int | None, typer.Option(help="A run's checkpoint. The last if left out.")] = None,
+    device: DeviceOption = "auto",
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the network, and give its loop's limit and margins."""
+    project, checkpoint = _locate(source, step, parse_values(assignments))
+
+    from loopwright.plant.trials import probe_rig  # after the checks above, since torch is slow to import
+    from loopwright.training.plant_jobs import open_trainer
+
+    with progress_display() as progress:
+        trainer = open_trainer(project, checkpoint, device, progress)
+        plant = probe_rig(trainer, progress)
+    outlook = plant.outlook(project.diagram)
+    rates = _rates(project, outlook)
+    if as_json:
+        result = {
+            "stability": outlook.limits.stability,
+            "verdict": outlook.verdict,
+            "step": trainer.step,
+            "limit": outlook.limits.divergence,
+            "linear_margin": outlook.limits.linear,
+            "ringing_steps": outlook.ringing_steps,
+            "reliable": outlook.reliable,
+            "curvatures": outlook.curvatures,
+            "optimizers": rates,
+            "cost_steps": plant.cost,
+            "data": [data.description for data in trainer.data],
+        }
+        print_json(result)
+        return
+    print(f"{outlook.verdict}\n")
+    rows = [(one.label, one.text) for one in outlook_readouts(outlook)]
+    form = "lr {lr:.3g}: stable up to {stable_lr:.2g}, diverges from about {critical_lr:.2g}"
+    rows += [(name, form.format(**found)) for name, found in rates.items()]
+    print_rows([*rows, ("Cost", f"{plant.cost} training steps, from step {trainer.step:,}")])
+
+
+def _locate(source: str, step: int | None, values: dict[str, Any]) -> tuple[Project, tuple[Path, int] | None]:
+    if not Path(source).is_dir():
+        if step is not None:
+            raise LoopwrightError("--step names a checkpoint, so give a run folder and not a project.")
+        return load(source, values), None
+    checkpoint = CheckpointFile(Run(Path(source), whole=False), step)
+    project = checkpoint.project.with_values(values)
+    if network_of(project) != network_of(checkpoint.project):
+        raise LoopwrightError("At a checkpoint, --set changes gains only: the model and the data are the run's.")
+    return project, (Path(source), checkpoint.step)
+
+
+def _rates(project: Project, outlook: Outlook) -> dict[str, dict[str, float]]:
+    return {
+        name: {"lr": block.lr, "stable_lr": block.lr * limits.stable, "critical_lr": block.lr * limits.divergence}
+        for player, limits in outlook.by_player.items()
+        for name, block in project.sections()
+        if isinstance(block, Optimizer)
+        and block.lr
+        and name.partition(".")[0] in blocks_in_loop(project.diagram, player)
+    }

@@ -1,0 +1,63 @@
+"""`probe` and `tune` for a network in the user's own script."""
+
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor
+
+from loopwright.diagram.compiler import compile_block
+from loopwright.optim.blocks.base import Optimizer
+from loopwright.optim.recognition import block_of
+from loopwright.plant.probing import linearise_rig
+from loopwright.plant.script_rig import PLAYER, ScriptRig
+from loopwright.plant.trials import try_rates
+
+NOMINAL_RATE = 1e-3  # the limit is found as a factor on this, so that the optimizer's own rate has no say
+
+
+class ProbedNetwork:
+    """A network as it stood when it was probed. Training it further changes nothing here."""
+
+    def __init__(self, rig: ScriptRig) -> None:
+        self._rig = rig
+        with rig.attached():
+            self._found = linearise_rig(rig)
+        self._limits: dict[Optimizer, float] = {}
+
+    @property
+    def curvature(self) -> float:
+        """The largest eigenvalue of the loss's Hessian."""
+        return float(self._found.plant.modes(PLAYER, normalised=False)[0][-1])
+
+    @property
+    def cost(self) -> int:
+        """How many gradients have been taken so far, trial steps included."""
+        return self._rig.passes
+
+    def critical_lr(self, optimizer: torch.optim.Optimizer) -> float:
+        """The learning rate at which training diverges within 300 steps, with the optimizer's other settings.
+
+        Unless the loss is quadratic, this takes up to 140 trial steps on a copy of the weights. The optimizer itself
+        is only read.
+        """
+        block, factor = block_of(optimizer)
+        block = block.changed(lr=NOMINAL_RATE)
+        if block not in self._limits:
+            self._rig.programs = {PLAYER: compile_block(block)}
+            with self._rig.attached():
+                plant = try_rates(self._rig, self._found)
+            self._limits[block] = NOMINAL_RATE * plant.judge(plant.loop(self._rig.programs)).limits.divergence
+        return self._limits[block] / factor
+
+
+def probe(loss_fn: Callable[[], Tensor], params: Iterable[Tensor]) -> ProbedNetwork:
+    """Measure a network. `loss_fn()` draws a batch and returns the scalar loss.
+
+    Weights, buffers, gradients and the default random streams are left as they were.
+
+    >>> weights = torch.ones(2, requires_grad=True)
+    >>> plant = probe(lambda: (torch.tensor([1.0, 8.0]) * weights**2).sum() / 2, [weights])
+    >>> round(plant.critical_lr(torch.optim.SGD([weights], lr=0.1)), 3)
+    0.25
+    """
+    return ProbedNetwork(ScriptRig(loss_fn, params))
