@@ -46,13 +46,19 @@ class Drawing(QGraphicsScene):
             if wire not in self.wires:
                 self.wires[wire] = WireItem(wire)
                 self.addItem(self.wires[wire])
-            block, socket = self.socket(wire.source, is_input=False)
-            own = socket.port.player or socket.port.type is not PortType.SIGNAL
-            colour = theme.port_colour(block.look.block, socket.port) if own else colours.get(block.name, theme.FAINT)
-            self.wires[wire].set_colour(colour if split(wire.target)[0] in colours else theme.FAINT)
+            self.wires[wire].set_colour(self._colour(wire, colours))
         if self._routed != (geometry := (diagram.wires, self.frames())):
             self.route_wires()
             self._routed = geometry
+
+    def _colour(self, wire: Wire, loops: dict[str, str]) -> str:
+        """That of a port at either end if it has one of its own, or else that of the loop."""
+        if split(wire.target)[0] not in loops:
+            return theme.FAINT
+        for item, socket in (self.socket(wire.source, is_input=False), self.socket(wire.target, is_input=True)):
+            if socket.port.player or socket.port.type is not PortType.SIGNAL:
+                return theme.port_colour(item.look.block, socket.port)
+        return loops.get(split(wire.source)[0], theme.FAINT)
 
     def _looks(self, diagram: Diagram, in_use: Collection[str]) -> dict[str, Look]:
         wired = defaultdict(set)

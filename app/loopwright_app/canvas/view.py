@@ -74,8 +74,11 @@ class Canvas(Viewport):
         self.fit()
 
     def _keep_in_view(self) -> None:
-        if self.keeps_fitted and not self.shown_area().contains(self.scene().itemsBoundingRect()):
-            self.fit()
+        """Small changes leave the view alone, so that blocks stay where the hand expects them."""
+        if self.keeps_fitted:
+            is_cut_off = not self.shown_area().contains(self.scene().itemsBoundingRect())
+            if is_cut_off or self.zoom() < min(self.fitting_zoom() / 1.5, 1):
+                self.fit()
 
     def _describe(self) -> None:
         scene = self.diagram_scene

@@ -43,11 +43,17 @@ class Viewport(QGraphicsView):
     def shown_area(self) -> QRectF:
         return self.mapToScene(self.rect()).boundingRect()
 
+    def _bounds(self) -> QRectF:
+        return self.scene().itemsBoundingRect().adjusted(-16, -6, 16, 10)
+
+    def fitting_zoom(self) -> float:
+        bounds = self._bounds()
+        zoom = min(self.width() / bounds.width(), (self.height() - self.headroom) / bounds.height(), FIT_ZOOM)
+        return max(zoom, MIN_ZOOM)
+
     def fit(self) -> None:
         """Show the whole diagram, and keep doing so on a resize until the user pans or zooms."""
-        bounds = self.scene().itemsBoundingRect().adjusted(-16, -6, 16, 10)
-        zoom = min(self.width() / bounds.width(), (self.height() - self.headroom) / bounds.height(), FIT_ZOOM)
-        zoom = max(zoom, MIN_ZOOM)
+        bounds, zoom = self._bounds(), self.fitting_zoom()
         self.setTransform(QTransform.fromScale(zoom, zoom))
         self.centerOn(bounds.center() - QPointF(0, self.headroom / 2 / zoom))
         self.keeps_fitted = True

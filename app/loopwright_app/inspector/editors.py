@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QFontDatabase
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QHBoxLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QHBoxLayout, QLineEdit, QPlainTextEdit, QSizePolicy, QWidget
 
 from loopwright.diagram.parameters import Parameter, format_value
 from loopwright_app import theme
@@ -142,6 +142,7 @@ class NotesEditor(_Lines):
         super().__init__(tabChangesFocus=True, placeholderText="What this project is for")
         self.setAccessibleName("Notes")
         self.setFixedHeight(90)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)  # or the form's rows spread out
         self._stored = ""
 
     def show_value(self, text: str) -> None:
@@ -161,6 +162,7 @@ class LinesEditor(Editor):
         font.setPixelSize(11)
         self.lines.setFont(font)
         self.lines.setFixedHeight(self.lines.fontMetrics().lineSpacing() * len(parameter.default) + 22)
+        self.lines.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.lines.left.connect(self.propose)
         self.row.addWidget(self.lines)
 
