@@ -1,12 +1,14 @@
 """Long runs in the real window: how soon they open, how fast they pan, and whether training stalls the window.
 
-python benchmarks/runs.py [--runs 20] [--steps 1000000] [--size 1920x1080] [--only long|training]
+python benchmarks/runs.py [--runs 20] [--steps 1000000] [--size 1920x1080]
 
-It needs a display (`xvfb-run -s "-screen 0 1920x1080x24"` will do), and some 4 GB of disk for the logs.
+It needs a display (`xvfb-run -s "-screen 0 1920x1080x24"` will do) and 1 GB of disk. Three logs are written and read for
+the first time. The other runs link to those logs and their caches, but each is loaded and drawn by itself.
 """
 
 import argparse
 import os
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -19,41 +21,53 @@ from PySide6.QtWidgets import QApplication
 
 from loopwright.project.project_file import open_project, save_project
 from loopwright.project.run_folder import RunInfo, Status
+from loopwright.project.run_log import WORTH_CACHING_BYTES
 from loopwright.project.run_writer import RunWriter
 from loopwright_app import theme
 from loopwright_app.runs.session import State
 from loopwright_app.window import MainWindow
 
-BLOCK = 1000
+BLOCK, LOGS, SEEDS = 1000, 3, 4
 
 
-def write_run(path, project, number, steps):
-    """A GAN's log, line for line. Stretches of noise are reused, since formatting floats would take minutes."""
-    random, seed = np.random.default_rng(number), number % 4
-    project = project.with_values({"training.seed": seed, "opt_g.lr": 1e-3 * (1 + number // 4)})
-    name = f"Adam {1e-3 * (1 + number // 4):g}, seed {seed}"
+def make_run(folder, project, number):
+    seed, rate = number % SEEDS, 1e-3 * (1 + number // SEEDS)
+    name, project = f"Adam {rate:g}, seed {seed}", project.with_values({"training.seed": seed, "opt_g.lr": rate})
     info = RunInfo(name=name, created="", seed=seed, device="cpu", data=(), versions={}, hallucination_floor=None)
+    with RunWriter.create(folder / f"{number + 1:03d}", project, info) as writer:
+        writer.set_status(Status.DONE)
+    return writer.folder
+
+
+def write_log(file, number, steps):
+    """A GAN's, line for line. Stretches of noise are reused, since formatting floats would take minutes."""
+    random = np.random.default_rng(number)
     names = "loss/discriminator", "loss/generator", "gradient/discriminator", "gradient/generator"
     blocks = []
     for level in np.linspace(0, 1, 40):
-        values = np.array([1.3 - level / 2, 0.7 + level + number / 20, 1, 1]) * random.lognormal(0, 0.15, (BLOCK, 4))
+        values = np.array([1.3 - level / 2, 0.7 + level + number / 3, 1, 1]) * random.lognormal(0, 0.15, (BLOCK, 4))
         ends = (pydantic_core.to_json(dict(zip(names, row, strict=True)))[1:] for row in values.tolist())
         blocks.append(b"".join(b'{"step":@%03d,"seconds":@.%03d,%s\n' % (n, n, end) for n, end in enumerate(ends)))
-    with RunWriter.create(path, project, info) as writer, writer.folder.log_file.open("ab") as log:
-        for step in range(1, BLOCK):
-            writer.log(step, {"seconds": step / BLOCK} | dict.fromkeys(names, 1.0))
+    with file.open("wb") as log:
+        log.write(re.sub(rb"@0*", b"", blocks[0].split(b"\n", 1)[1].replace(b"@.", b"0.")))
         for count in range(1, steps // BLOCK + 1):
             level = np.clip(36 * (1 - np.exp(-4 * count * BLOCK / steps)) + random.normal(0, 2), 0, 39)
             log.write(blocks[int(level)].replace(b"@", b"%d" % count))
-        writer.set_status(Status.DONE)
+
+
+def clocks():
+    return time.perf_counter(), time.thread_time()
 
 
 def watch(is_over):
-    """Runs the event loop, and gives the seconds that took and each wait, in ms, of a timer that is due every 5."""
-    loop, timer, beats = QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer), [time.perf_counter()]
+    """Runs the event loop, and gives the seconds that took and each wait of a timer that is due every 5 ms.
+
+    A wait is a pair of milliseconds: on the clock, and on the processor.
+    """
+    loop, timer, beats = QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer), [clocks()]
 
     def beat():
-        beats.append(time.perf_counter())
+        beats.append(clocks())
         if is_over():
             loop.quit()
 
@@ -61,11 +75,12 @@ def watch(is_over):
     timer.start()
     loop.exec()
     timer.stop()
-    return beats[-1] - beats[0], 1e3 * np.diff(beats)
+    return beats[-1][0] - beats[0][0], 1e3 * np.diff(beats, axis=0)
 
 
 def stalls(waits):
-    return f"longest stall {waits.max():.0f} ms, {(waits > 100).sum()} over 100 ms"
+    wall, processor = waits.T
+    return f"longest stall {wall.max():.0f} ms ({processor.max():.0f} ms of CPU), {(wall > 100).sum()} over 100 ms"
 
 
 def open_runs(window, file):
@@ -87,17 +102,17 @@ def pan(plot, frames=45):
     QTest.mousePress(plot.viewport(), Qt.MouseButton.LeftButton, pos=start)
     for frame in range(1, frames + 1):
         time.sleep(0.011)  # pyqtgraph drops moves that come within 10 ms
-        began, spent = time.perf_counter(), time.thread_time()
+        began = clocks()
         QTest.mouseMove(plot.viewport(), start + QPoint(round(0.4 * plot.width() * np.sin(frame / 10)), frame % 2))
         for _ in range(3):  # pyqtgraph asks for its repaint from a queued event
             QApplication.processEvents()
-        times.append((time.perf_counter() - began, time.thread_time() - spent))
+        times.append(np.subtract(clocks(), began))
         seen.add(str(view.viewRange()))
     QTest.mouseRelease(plot.viewport(), Qt.MouseButton.LeftButton, pos=start)
     assert len(seen) > 0.9 * frames, "the plot did not move"
-    picture = plot.grab().toImage()
-    column = [picture.pixelColor(picture.width() // 2, y) for y in range(40, picture.height())]
-    assert sum(colour.hsvSaturationF() > 0.35 for colour in column) > 10, "the curves were not drawn"
+    picture = plot.grab(view.sceneBoundingRect().toRect()).toImage()
+    pixels = np.frombuffer(picture.constBits(), np.uint8).reshape(picture.height(), -1, 4)[..., :3]
+    assert (np.ptp(pixels, axis=-1) > 50).any(axis=0).mean() > 0.5, "the curves were not drawn"
     wall, processor = 1e3 * np.transpose(times)
     return (
         f"{1e3 / wall.mean():.0f} frames a second, slowest {wall.max():.0f} ms, {processor.mean():.0f} ms of CPU each"
@@ -107,19 +122,27 @@ def pan(plot, frames=45):
 def long_runs(window, folder, count, steps):
     project, file = open_project("example:gan-ring"), folder / "long.loop"
     save_project(project, file)
-    for number in range(count):
-        write_run(folder / "long.runs" / f"{number + 1:03d}", project, number, steps)
-    size = sum(log.stat().st_size for log in folder.glob("long.runs/*/metrics.jsonl"))
-    print(f"{count} runs of {steps:,} steps, two losses each, in {size / 1e9:.1f} GB of logs")
-    print("First opening:", open_runs(window, file))
-    watch(lambda: all(run.folder.cache_file.exists() or steps < 10**5 for run in window.library.runs))
-    print("Second opening:", open_runs(window, file))
+    originals = [make_run(file.with_suffix(".runs"), project, number) for number in range(LOGS)]
+    for number, run in enumerate(originals):
+        write_log(run.log_file, number, steps)
+    size = originals[0].log_file.stat().st_size
+    print(f"First opening of {LOGS} runs of {steps:,} steps, each {size / 1e6:.0f} MB:", open_runs(window, file))
+    watch(lambda: size < WORTH_CACHING_BYTES or all(run.cache_file.exists() for run in originals))
+    for number in range(LOGS, count):
+        run = make_run(file.with_suffix(".runs"), project, number)
+        run.log_file.unlink()
+        for original in originals[number % LOGS].path.glob("*metrics.*"):
+            os.link(original, run.path / original.name)
+    print(f"Later opening of {count} such runs, with two losses each:", open_runs(window, file))
+    assert [run.step >= steps for run in window.library.runs] == [True] * count
     window.run_tools.compare.trigger()
     for panel in (window.training, window.run_tools.comparison.training):
         window.run_tools.comparison.setVisible(panel is not window.training)
         QTest.qWait(100)
         options, usual = panel.options, panel.options.smoothing.value()
-        print(f"Panning a plot of {panel.plot.width()}×{panel.plot.height()}: {pan(panel.plot)}")
+        print(
+            f"Panning a plot of {panel.plot.width()}×{panel.plot.height()} (target 30 frames a second): {pan(panel.plot)}"
+        )
         for name, boxes in (("log axes", (options.log_x, options.log_y)), ("mean over seeds", (options.seeds,))):
             for box in boxes:
                 box.setChecked(True)
@@ -132,12 +155,12 @@ def long_runs(window, folder, count, steps):
     window.run_tools.comparison.close()
 
 
-def training(window, what, seconds):
+def training(window, seconds=4):
     window.commands.train.trigger()
     watch(lambda: window.session.state is not State.STARTING and window.session.run.step)
     run, began = window.session.run, time.perf_counter()
     _, waits = watch(lambda: time.perf_counter() - began > seconds)
-    print(f"Training {what} for {seconds} s, to step {run.step:,}: {stalls(waits)}")
+    print(f"Training beside them, to step {run.step:,} (target: no stall over 100 ms): {stalls(waits)}")
     window.session.stop()
     watch(lambda: window.session.state is State.IDLE)
 
@@ -147,20 +170,14 @@ def main(folder):
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--steps", type=int, default=10**6)
     parser.add_argument("--size", default="1920x1080")
-    parser.add_argument("--only", choices=("long", "training"))
     options = parser.parse_args()
     theme.apply(QApplication([]))
-    save_project(open_project("example:gan-mnist"), folder / "digits.loop")
-    window = MainWindow(str(folder / "digits.loop"))
+    window = MainWindow("example:gan-ring")
     window.resize(*map(int, options.size.split("x")))
     window.show()
     watch(lambda: window.simulator.is_current)
-    if options.only != "training":
-        long_runs(window, folder, options.runs, options.steps)
-        training(window, "gan-ring beside those runs", 4)
-    if options.only != "long":
-        window.filing.open(str(folder / "digits.loop"))
-        training(window, "gan-mnist", 8)
+    long_runs(window, folder, options.runs, options.steps)
+    training(window)
     window.close()
 
 

@@ -78,23 +78,25 @@ class TraceCurve(pg.PlotCurveItem):  # type: ignore[misc]
     def _gap(self, span: float) -> float:
         """A power of two, so that the same places are drawn from one frame to the next and nothing shimmers."""
         pixels = max(self.getViewBox().width(), 100)
-        return float(2 ** math.floor(math.log2(PIXELS_A_POINT[self.raw or self._look[2]] * max(span, 1e-9) / pixels)))
+        return float(2 ** math.floor(math.log2(PIXELS_A_POINT[self._look[2]] * max(span, 1e-9) / pixels)))
 
     def _sketch(self, low: float, high: float, gap: float) -> None:
         assert self.trace
         viewing, self._covered = self.trace.viewing, (low, high, gap)
         grid: Any = np.arange(math.floor(low / gap), math.ceil(high / gap) + 2) * gap
         x, y, spread = (self.trace.outline if self.raw else self.trace.sketch)(10**grid if viewing.log_x else grid)
-        if not (self.raw or self._look[2]) and np.array_equal(x[::2], x[1::2]):
-            # Among many runs, solid blocks of noise would hide one another, so only their edges are drawn.
+        shaded = None if spread is None else (x, y - spread, y + spread)
+        if len(x) and np.array_equal(x[::2], x[1::2]):
+            # Solid blocks of noise would be slow, and hide one another. So their edges are drawn, and a few are shaded.
+            shaded = (x[::2], y[::2], y[1::2]) if self.raw or self._look[2] else None
             x, y = (np.r_[values[::2], np.nan, values[1::2]] for values in (x, y))
         heights = drawable(y, log=viewing.log_y)
         self._is_calm = is_calm(heights)
         self._take_pen()
-        self.band.setVisible(spread is not None)
-        if spread is not None:
+        self.band.setVisible(shaded is not None)
+        if shaded is not None:
             self.band.setLogMode(viewing.log_x, viewing.log_y)
-            self.band.draw(x, y - spread, y + spread, self.band.colour)
+            self.band.draw(*shaded, self.band.colour)
         if (low, high) == self._bounds[0]:
             self._fit(heights if spread is None else drawable(np.r_[y, y - spread, y + spread], log=viewing.log_y))
         self.setData(drawable(x, log=viewing.log_x), heights)
@@ -109,7 +111,7 @@ class TraceCurve(pg.PlotCurveItem):  # type: ignore[misc]
         colour, style, bold = self._look
         self.opts["antialias"] = self._is_calm or bool(self.trace and self.trace.is_smoothed and not self.raw)
         self.setPen(pg.mkPen(colour, width=2 if bold and self._is_calm else 1, style=style))
-        self.band.colour = theme.faded(colour.name(), 0.2)
+        self.band.colour = theme.faded(colour.name(), 0.1 if self.raw else 0.2)
 
     def paint(self, painter: QPainter, *options: Any) -> None:
         super().paint(painter, *options)

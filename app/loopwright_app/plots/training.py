@@ -11,7 +11,7 @@ from loopwright.diagram.parameters import format_value
 from loopwright.language.frontier import Truth
 from loopwright.project.comparison import settled_changes
 from loopwright.project.language_run import known_truth
-from loopwright.project.run import Run
+from loopwright.project.run import Run, is_under
 from loopwright.project.traces import Overlay
 from loopwright_app import theme
 from loopwright_app.plots.marker import Rule
@@ -40,7 +40,8 @@ def _quantities(truth: Truth | None, runs: list[Run]) -> dict[str, Measure]:
         **weights,
         "scope/": Measure("Scopes", "", "The RMS of the signal at each Scope block."),
     }
-    others = {name for run in runs for name in set(run.names()).difference(["seconds"], *map(run.names, known))}
+    logged = {name for run in runs for name in run.names()} - {"seconds"}
+    others = [name for name in logged if not any(is_under(name, prefix) for prefix in known)]
     return known | {name: Measure(name, "", "As it was logged.") for name in sorted(others)}
 
 

@@ -96,6 +96,7 @@ class RunsPanel(Panel):
     def __init__(self, library: RunLibrary, session: Session) -> None:
         super().__init__("Runs")
         self._library = library
+        self._described: dict[Run, object] = {}
         self.list = QListWidget()
         self.list.setAccessibleName("Runs")
         self.list.setItemDelegate(_RunDelegate(library, self.list))
@@ -115,8 +116,9 @@ class RunsPanel(Panel):
             row.addWidget(widget)
         self.body.addWidget(self.reading)
         self.reading.hide()
-        for change in (library.changed, library.grew, theme.changed):
+        for change in (library.changed, theme.changed):
             change.connect(self._refresh)
+        library.grew.connect(self._follow)
         library.read_more.connect(self._show_reading)
 
     def picked(self) -> list[Run]:
@@ -135,8 +137,17 @@ class RunsPanel(Panel):
     def _run_at(self, row: int) -> Run:
         return self._library.runs[-1 - row]  # the newest stands on top
 
+    def _follow(self) -> None:
+        """Only the rows of the runs that have moved on are written again."""
+        with QSignalBlocker(self.list):
+            for row, run in enumerate(reversed(self._library.runs)):
+                if self._described.get(run) != (state := (run.info, run.log.bytes_read, run.log.bytes_left)):
+                    self._described[run] = state
+                    self.list.item(row).setText(_describe(run))
+                    self.list.item(row).setToolTip(tooltip(_details(run)))
+
     def _refresh(self) -> None:
-        library = self._library
+        library, self._described = self._library, {}
         self._hint.setVisible(not library.runs)
         with QSignalBlocker(self.list):
             if self.list.count() > len(library.runs):
@@ -149,12 +160,11 @@ class RunsPanel(Panel):
                 self.list.setCurrentRow(-1)
             for row, run in enumerate(reversed(library.runs)):
                 item = self.list.item(row)
-                item.setText(_describe(run))
-                item.setToolTip(tooltip(_details(run)))
                 item.setData(_COLOUR, library.colour(run))
                 item.setCheckState(Qt.CheckState.Checked if run in visible else Qt.CheckState.Unchecked)
                 if run is library.selected and row != self.list.currentRow():
                     self.list.setCurrentRow(row, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        self._follow()
 
     def _select(self, row: int) -> None:
         if row >= 0:

@@ -21,6 +21,11 @@ from loopwright.project.run_log import Event, RunLog
 Arrays = dict[str, NDArray[Any]]
 
 
+def is_under(name: str, prefix: str) -> bool:
+    """`loss` and `loss/generator` are under "loss" and "loss/", but `lossy` is not. Every name is under ""."""
+    return not prefix or f"{name}/".startswith(f"{prefix.removesuffix('/')}/")
+
+
 class Run:
     def __init__(self, path: Path, *, whole: bool = True) -> None:
         """Unless `whole`, only the first slice of the log is read, and each `refresh(whole=False)` reads one more."""
@@ -102,9 +107,7 @@ class Run:
             events[:] = [event for event in events if event[0] <= step]
 
     def names(self, prefix: str = "") -> list[str]:
-        """Those logged as `prefix`, or under it: "loss/" gives `loss` and `loss/generator`, but not `lossy`."""
-        stem = prefix and f"{prefix.removesuffix('/')}/"
-        return [name for name, column in self.log.columns.items() if column.size and f"{name}/".startswith(stem)]
+        return [name for name, column in self.log.columns.items() if column.size and is_under(name, prefix)]
 
     def series(self, name: str) -> tuple[Floats, Floats]:
         """Steps and values, read-only. Both are empty if the run never logged this name."""
