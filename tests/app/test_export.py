@@ -12,11 +12,14 @@ import gestures as user
 from diagrams import small_ring
 from exported import column, is_on_white, places_of, rows, texts
 from loopwright.export import chart
+from loopwright.export.tables import save_chart_data
 from loopwright.project.project_file import save_project
 from loopwright_app import theme
 from loopwright_app.export import saving
+from loopwright_app.export.plots import charts_of
 from loopwright_app.plots.plot import Plot
 from loopwright_app.plots.response import VIEWS
+from loopwright_app.samples.plane import PhasePortrait
 from made_runs import MARKUP, made_run
 
 LOSSES = np.random.default_rng(0).uniform(1, 2, 3000)
@@ -97,6 +100,14 @@ def test_a_right_click_exports_any_plot(window, tmp_path):
     run, step = window.samples.showing
     real = [[float(row["x"]), float(row["y"])] for row in rows(tmp_path / "points.csv") if row["series"] == "real"]
     np.testing.assert_array_equal(real, run.samples(step)["real"])
+
+
+def test_a_legend_that_the_window_does_without_is_on_paper(qtbot, styled, tmp_path):
+    qtbot.addWidget(plot := PhasePortrait())
+    plot.show_run(np.array([[-2.0, -2, 1, 1], [2, 2, 1, 1]]), LOSSES[:9], LOSSES[9:18])
+    save_chart_data(charts_of(plot), path := tmp_path / "path.csv")
+    assert [row["series"] for row in rows(path)] == ["weights"] * 10 + ["goal"]  # a gap ends the path
+    np.testing.assert_allclose(column(path, "discriminator ψ")[:9], LOSSES[9:18])
 
 
 def test_the_diagram_tables_samples_and_animation(window, export):

@@ -48,14 +48,18 @@ def read_plot(plot: Plot) -> Chart:
     reader = _Reader(plot)
     with theme.on_paper():
         items = list(reader.within(view.childGroup))
-        keys = [Key(name, _stroke(pg.mkPen(colour, width=2, style=style))) for name, colour, style in plot.keys]
+        keys = [
+            Key(name, _stroke(pg.mkPen(colour, width=2, style=style)))
+            for name, colour, style in [*plot.keys, *plot.paper_keys]
+        ]
     chart = Chart(reader.scale(0), reader.scale(1), items, square=bool(view.state["aspectLocked"]))
     chart.x.name = chart.x.name or "x" * chart.square
     chart.y.name = chart.y.name or ("y" if chart.square else plot.accessibleName())
     chart.legend = [matched(key, chart.items) for key in keys]
     for item in items:
         if isinstance(item, Picture) and item.cells and chart.y.ends:  # the window leaves room under a map
-            chart.y.ends = max(chart.y.ends[0], item.y[0]), chart.y.ends[1]
+            bottom, top = np.clip(chart.y.ends, min(item.y), max(item.y)).tolist()
+            chart.y.ends = bottom, top
     return chart
 
 

@@ -1,5 +1,7 @@
 """The α slider of a language model, over the frontier that its run has stored. Moving it needs no model."""
 
+from PySide6.QtCore import Qt
+
 from loopwright.errors import LoopwrightError
 from loopwright.language.frontier import Frontier
 from loopwright.metrics.tradeoff import objective
@@ -37,6 +39,7 @@ class FrontierPlot(Plot):
     def show_frontier(self, frontier: Frontier) -> None:
         curves = {name: curve for name in SAMPLERS if self._figure in (curve := getattr(frontier, name) or {})}
         self.curves.keep(list(curves))
+        self.paper_keys = [(name.replace("_", "-"), SAMPLERS[name], Qt.PenStyle.SolidLine) for name in curves]
         for name, curve in curves.items():
             self.curves[name].draw(
                 curve["creativity"], self._scale * curve[self._figure], theme.current(SAMPLERS[name])

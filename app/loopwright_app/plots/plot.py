@@ -54,6 +54,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.setMinimumHeight(90)
         self.x_name, self.y_name, self.message = x_name, y_name, ""
         self.keys: list[Key] = []
+        self.paper_keys: list[Key] = []
+        """The legend of an export, where the window has it beside the plot or does without."""
         self.cells: dict[str, NDArray[Any]] = {}
         """For the data of a picture: what its cells stand for, by name, each laid out as the picture is."""
         self._rows: list[list[Key]] = []

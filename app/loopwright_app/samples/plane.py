@@ -88,6 +88,7 @@ class PhasePortrait(Plane):
         self.dots(theme.GREEN, 7).setData([0], [0])
         self.now = self.dots(theme.TEXT, 8)
         self.annotate([("goal", theme.GREEN, _SOLID)])
+        self.paper_keys = [("weights", theme.BLUE, _SOLID)]
 
     def show_run(self, field: NDArray[np.float32], theta: Floats, psi: Floats) -> None:
         places, pulls = field[:, 0] + 1j * field[:, 1], field[:, 2] + 1j * field[:, 3]
