@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox
 
 import gestures as user
 from diagrams import small_ring
+from loopwright.project import run_log
 from loopwright.project.project_file import save_project
 from loopwright.project.run import Run
 from loopwright.project.run_folder import Status
@@ -175,6 +176,26 @@ def test_whatever_a_run_logs_can_be_plotted(window):
     window.library.grew.emit()
     quantity.setCurrentText("accuracy")
     assert list(window.training.plot.shown) == [(run, "accuracy")]
+
+
+def test_a_long_log_is_read_in_the_background_and_keeps_its_spike(qtbot, open_window, file, monkeypatch):
+    losses = np.ones(20_000)
+    losses[12_345] = 50
+    window = open_window(file)
+    made_run(file.with_suffix(".runs") / "001", losses)
+    window.training.options.smoothing.setValue(0)
+    monkeypatch.setattr(run_log, "SLICE_BYTES", 2**12)
+    with qtbot.waitSignal(window.library.read_more):
+        window.filing.open(str(file))
+    assert window.runs.reading.isVisible()
+    user.click(window.runs.stop_reading)
+    assert not window.runs.reading.isVisible()
+    assert "partly read" in window.runs.list.item(0).text()
+    window.library.select(run := window.library.selected)
+    qtbot.waitUntil(lambda: "done · 20,000" in window.runs.list.item(0).text(), timeout=LONG)
+    x, y = window.training.plot[run, "loss/generator"].getData()
+    assert len(x) < 5000
+    assert (np.nanmax(y), x[np.nanargmax(y)]) == (50, pytest.approx(12_346, abs=100))
 
 
 def test_names_stay_text(window, comparison):
