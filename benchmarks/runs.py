@@ -2,8 +2,8 @@
 
 python benchmarks/runs.py [--runs 20] [--steps 1000000] [--size 1920x1080]
 
-It needs a display (`xvfb-run -s "-screen 0 1920x1080x24"` will do) and 1 GB of disk. Three logs are written and read for
-the first time. The other runs link to those logs and their caches, but each is loaded and drawn by itself.
+It needs a display (`xvfb-run -s "-screen 0 1920x1080x24"` will do) and 1 GB of disk. Three logs are written, and read
+for the first time. The other runs link to those logs and their caches, but each is loaded and drawn by itself.
 """
 
 import argparse
@@ -140,9 +140,7 @@ def long_runs(window, folder, count, steps):
         window.run_tools.comparison.setVisible(panel is not window.training)
         QTest.qWait(100)
         options, usual = panel.options, panel.options.smoothing.value()
-        print(
-            f"Panning a plot of {panel.plot.width()}×{panel.plot.height()} (target 30 frames a second): {pan(panel.plot)}"
-        )
+        print(f"Panning a plot of {panel.plot.width()}×{panel.plot.height()} (target 30):", pan(panel.plot))
         for name, boxes in (("log axes", (options.log_x, options.log_y)), ("mean over seeds", (options.seeds,))):
             for box in boxes:
                 box.setChecked(True)

@@ -85,13 +85,13 @@ class TraceCurve(pg.PlotCurveItem):  # type: ignore[misc]
         viewing, self._covered = self.trace.viewing, (low, high, gap)
         grid: Any = np.arange(math.floor(low / gap), math.ceil(high / gap) + 2) * gap
         x, y, spread = (self.trace.outline if self.raw else self.trace.sketch)(10**grid if viewing.log_x else grid)
+        self._is_calm = is_calm(drawable(y, log=viewing.log_y))
         shaded = None if spread is None else (x, y - spread, y + spread)
         if len(x) and np.array_equal(x[::2], x[1::2]):
             # Solid blocks of noise would be slow, and hide one another. So their edges are drawn, and a few are shaded.
             shaded = (x[::2], y[::2], y[1::2]) if self.raw or self._look[2] else None
             x, y = (np.r_[values[::2], np.nan, values[1::2]] for values in (x, y))
         heights = drawable(y, log=viewing.log_y)
-        self._is_calm = is_calm(heights)
         self._take_pen()
         self.band.setVisible(shaded is not None)
         if shaded is not None:
