@@ -1,7 +1,11 @@
 """Short ways to build the diagrams and projects that tests need."""
 
+import numpy as np
+
 from loopwright.diagram.block import catalogue
 from loopwright.diagram.graph import Diagram
+from loopwright.plant.measured import MeasuredPlant
+from loopwright.plant.reduction import Reduction
 from loopwright.project.project_file import open_project
 
 OPTIMIZERS = ["sgd", "sgdm", "pid", "fuzzy-pid", "lpf-sgd", "hpf-sgd", "adam", "adamw", "radam", "nadam"]
@@ -45,3 +49,11 @@ def small_ring(steps=20, **values):
     small = {"gan.width": 2, "gan.batch": 16, "data.points": 200, "training.steps": steps}
     more = {key.replace("__", "."): value for key, value in values.items()}
     return open_project("example:gan-ring").with_values(small | more)
+
+
+def measured(jacobian, players=("model",)):
+    """A probed network whose gradient is `jacobian` times its weights, which the players share equally."""
+    size, ones = len(jacobian), (1,) * len(players)
+    counts = (size // len(players),) * len(players)
+    arrays = np.array(jacobian, float), np.eye(size), np.ones((2, size)), np.ones((len(players), size))
+    return MeasuredPlant(Reduction(players, True, 0, counts, ones, 0.0, counts, *arrays), 0)

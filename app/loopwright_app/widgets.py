@@ -231,10 +231,13 @@ class Readouts(QWidget):
             column.setSpacing(0)
             for line in cell:
                 column.addWidget(line)
-            words = QFontMetrics(theme.small_font()).horizontalAdvance(readouts[len(self._cells)].label)
-            self._row.addLayout(column, max(words, self.fontMetrics().horizontalAdvance("0.88 s")))
+            self._row.addLayout(column)
             self._cells.append(cell)
-        for (name, value), readout in zip(self._cells, readouts, strict=False):
+        for index, ((name, value), readout) in enumerate(zip(self._cells, readouts, strict=False)):
+            # A cell only ever widens, so that the row stays still under a slider.
+            words, number = QFontMetrics(theme.small_font()).horizontalAdvance, self.fontMetrics().horizontalAdvance
+            widths = words(readout.label), number("0.88 s"), number(readout.text), self._row.stretch(index)
+            self._row.setStretch(index, max(widths))
             for line, text in ((name, readout.label), (value, readout.text)):
                 line.setText(text)
                 line.setToolTip(tooltip(f"{readout.label}: {readout.method}"))

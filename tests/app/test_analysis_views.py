@@ -12,7 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import gestures as user
-from diagrams import block, diagram, loop
+from diagrams import block, diagram, loop, measured
 from loopwright_app import theme
 from loopwright_app.analysis.background import Background
 from loopwright_app.analysis.sketch import Sketch, round_range
@@ -35,6 +35,11 @@ class Bench:
 
     def set(self, key, value):
         self.document.edit("Set", self.document.project.with_values({key: value}))
+        self.settle()
+
+    def probe(self, plant):
+        self.document.plant = plant
+        self.document.plant_changed.emit()
         self.settle()
 
     def show(self, name):
@@ -270,6 +275,47 @@ def test_labels_stay_inside_a_small_plot(bench):
         plot.grab()
         label, area = plot.drawn["margin text"].sceneBoundingRect(), plot.getViewBox().sceneBoundingRect()
         assert area.left() - 2 <= label.left() < label.right() <= area.right() + 2
+
+
+def test_every_view_on_a_measured_plant(bench):
+    """With curvature 100, SGD at 0.002 closes a fifth of the distance in a step, and its limit is 0.02."""
+    panel = bench.panel
+    assert not panel.plants.isEnabled()
+    bench.probe(measured(np.diag([1, 100])))
+    assert (panel.plants.currentText(), panel.caveat.text()) == ("Measured", "your network, as probed")
+    steps, response = panel.curves["response"].points
+    np.testing.assert_allclose(response, 1 - 0.8**steps)
+    assert panel.figures.texts()["Settling"] == f"{np.log(0.02) / np.log(0.8):.0f} steps"
+    assert bench.show("Bode").readouts.texts()["Phase crossover"] == "3.14 rad/step"
+    assert spots(bench.show("Nyquist").plot, "gain crossing") == pytest.approx([-0.1])
+    for name in ("Poles, zeros", "Root locus"):
+        assert spots(bench.show(name).plot, "poles") == pytest.approx([np.log(0.8)])
+    view = bench.show("Formulas")
+    user.click(view.formulas["Closed loop"].buttons["Python"])
+    assert QApplication.clipboard().text().endswith("dt=1.0)\n")
+    user.click(view.planes.buttons["s"])
+    user.click(view.formulas["Closed loop"].buttons["LaTeX"])
+    assert QApplication.clipboard().text() == r"T(s) = \frac{0.2231}{s + 0.2231}"
+
+    bench.show("Time")
+    panel.all_ten.trigger()
+    bench.settle()
+    assert [panel.table.topLevelItem(row).text(2) for row in (0, 1)] == ["10×", "19×"]
+    panel.all_ten.trigger()
+    bench.set("model.lr", 0.03)
+    assert "caution" in panel.curves
+    user.choose(panel.plants, "Textbook")
+    assert ("caution" in panel.curves, panel.plot.x_name[:7]) == (False, "seconds")
+
+
+@pytest.mark.parametrize("jacobian", [[[0, 50], [-50, 10]], [[0, 0], [0, 0]]])
+def test_a_measured_game_survives_any_rate(bench, jacobian):
+    plant = measured(jacobian, ("generator", "discriminator"))
+    for lr in (2e-3, 0, 1e-310, 1e90, 1e300):
+        bench.wire(loop(block("gan-plant"), block("sgdm", lr=lr)))
+        bench.probe(plant)
+        for name in VIEWS.keys() - {"Stability map"}:
+            assert all(np.isfinite(plot.viewRange()).all() for plot in bench.show(name).plots)
 
 
 def test_every_view_survives_any_loop_and_recovers(bench):

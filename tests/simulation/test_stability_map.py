@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from diagrams import block, diagram, loop
+from diagrams import block, diagram, loop, measured
 from loopwright.project.project import Project
 from loopwright.simulation.analysis import Stability, stability_of
 from loopwright.simulation.axes import Axis, axes_of
@@ -15,8 +15,8 @@ STABLE, UNSTABLE = (VERDICTS.index(one) for one in (Stability.STABLE, Stability.
 
 
 class Mapped:
-    def __init__(self, wired, x, y, side):
-        self.project, self.solved = Project(diagram=wired), 0
+    def __init__(self, wired, x, y, side, plant=None):
+        self.project, self.plant, self.solved = Project(diagram=wired), plant, 0
         offered = {axis.keys: axis for axis in axes_of(dict(self.project.sections()))}
         self.axes = [offered[tuple(one.split())] if isinstance(one, str) else one for one in (x, y)]
         self.xs, self.ys = (axis.centres(side).tolist() for axis in self.axes)
@@ -26,7 +26,7 @@ class Mapped:
     def design_at(self, *values):
         self.solved += 1
         named = {key: value for axis, value in zip(self.axes, values, strict=True) for key in axis.keys}
-        return Design(self.project.with_values(named).diagram, self.project.simulation)
+        return Design(self.project.with_values(named).diagram, self.project.simulation, self.plant)
 
     def one_by_one(self):
         return np.array([[VERDICTS.index(stability_of(self.design_at(x, y))) for y in self.ys] for x in self.xs])
@@ -70,6 +70,13 @@ def test_a_nonlinear_loop_is_refined_along_its_borders():
     assert shares[0] < shares[-1] == 1
     assert mapped.solved < 0.7 * 17**2
     assert (mapped.map.verdicts == mapped.one_by_one()).mean() > 0.98
+
+
+def test_a_measured_plant_is_mapped_by_its_limit():
+    wired, plant = loop(block("one-player-plant"), block("sgdm")), measured(np.diag([1, 100]))
+    mapped = Mapped(wired, "model.lr", "model.momentum", 16, plant)
+    room = 2 * (1 + np.array(mapped.ys)) / (100 * np.array(mapped.xs)[:, None])  # heavy ball: lr·λ < 2(1 + μ)
+    np.testing.assert_array_equal(mapped.map.verdicts, (room < 1.5).astype(int) + (room < 1))
 
 
 def test_whole_numbers_are_mapped():

@@ -151,7 +151,7 @@ class FormulaView(View[dict[str, Roots]]):
         def trace(design: Design) -> dict[str, Roots]:
             offered = design.system_names()
             names = [CLOSED_LOOP, *(name for name in offered if name.startswith(CONTROLLER)), OPEN_LOOP]
-            found = {name: roots_of(design.system(name)).cancelled() for name in names if name in offered}
+            found = {name: roots_of(design.system(name), design.step).cancelled() for name in names if name in offered}
             return {name: roots.in_s() if in_s else roots for name, roots in found.items()}
 
         return trace

@@ -40,15 +40,17 @@ def system_box() -> Dropdown:
     return box
 
 
-def gain_margin_readout(margins: Margins) -> Readout:
+def gain_margin_readout(margins: Margins, clock: Clock) -> Readout:
     method = "The factor on every learning rate at which the loop's stability changes."
+    if clock.unit != "s":
+        method += " It is that of the leading mode alone. The status bar's limit weighs every mode, and trial runs."
     return Readout("Gain margin", quantity(margins.gain, "×"), method)
 
 
 def _margin_readouts(margins: Margins, clock: Clock) -> list[Readout]:
     lag = "The extra lag that would make the loop unstable."
     return [
-        gain_margin_readout(margins),
+        gain_margin_readout(margins, clock),
         Readout("Phase crossover", clock.frequency(margins.gain_angle), "Where the open loop lags by 180°."),
         Readout("Phase margin", quantity(margins.phase_degrees, "°"), lag),
         Readout("Gain crossover", clock.frequency(margins.phase_angle), "Where the open loop's gain is 1."),
@@ -92,7 +94,8 @@ class BodeView(View[Spectrum]):
             return
         self.phase.x_name = f"rad/{clock.per}"
         curves = [curve, *(spectrum.curve for _, spectrum in others if spectrum.curve.values.any())]
-        lowest = min(curve.lowest_angle_worth_showing(), 0.3 * (own.margins.phase_angle or 1))
+        crossovers = curve.angles[1:][np.diff(curve.decibels > 0) & is_open]
+        lowest = min(curve.lowest_angle_worth_showing(), 0.3 * crossovers.min(initial=1))
         across = float(np.floor(np.log10(lowest / clock.step))), float(np.log10(3.6 / clock.step))
         gains = np.concatenate([[0.0] * is_open, *(one.decibels[one.angles >= lowest] for one in curves)])
         phases = np.concatenate([[-180.0] * is_open, *(one.degrees[one.angles >= lowest] for one in curves)])

@@ -139,7 +139,7 @@ class MapView(View[None]):
     def _take_map(self, found: StabilityMap) -> None:
         if self._shown and (found.x.keys, found.y.keys) == tuple(axis.keys for axis in self.axes):
             with np.errstate(all="ignore"):
-                shades = np.nan_to_num(np.ceil(2 * np.log10(-found.growths)) + SHADES, nan=1).clip(1, SHADES)
+                shades = np.nan_to_num(np.ceil(2 * np.log10(-found.growths)) + SHADES, nan=0.7 * SHADES).clip(1, SHADES)
             stable = found.verdicts == VERDICTS.index(Stability.STABLE)
             self.map, self._values = found, np.where(stable, -shades, found.verdicts - 1.0)
             verdicts = np.array([str(verdict or "refused") for verdict in VERDICTS])[found.verdicts]
@@ -165,7 +165,7 @@ class MapView(View[None]):
             return ""
         (x, y), (verdict, growth) = self.axes, self.map.at(across, up)
         said = verdict.capitalize() if verdict else "A block refuses these values"
-        if verdict and verdict is not Stability.MARGINAL and (growth < 0) == (verdict is Stability.STABLE) and growth:
+        if (verdict is Stability.STABLE and growth < 0) or (verdict is Stability.UNSTABLE and growth > 0):
             said += f": {'halves' if growth < 0 else 'doubles'} in {quantity(np.log(2) / abs(growth), 'steps')}"
             said += ", as linearised" * bool(self._shown and self._shown[0].is_linearised)
         return f"{x.name} {x.value(across):g}\n{y.name} {y.value(up):g}\n{said}."

@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from loopwright.diagram.block import catalogue
 from loopwright.diagram.graph import Diagram
@@ -43,6 +43,7 @@ class Pin:
 class Compared:
     overlay: Overlay
     analysis: Analysis
+    limit: float | None
     trace: Any
 
 
@@ -53,7 +54,7 @@ def compare(
     found = []
     for overlay in _overlays(design, pins, fairness):
         with contextlib.suppress(LoopwrightError):
-            found.append(Compared(overlay, judge(overlay.design), trace(overlay.design)))
+            found.append(Compared(overlay, judge(overlay.design), overlay.design.limit, trace(overlay.design)))
         yield list(found) if one_by_one else None
     yield found
 
@@ -83,12 +84,10 @@ class OverlayTable(QTreeWidget):
         self.setRootIsDecorated(False)
         self.setAccessibleName("Compared designs")
         self.setHeaderLabels(["", "Rate", "Margin", "Overshoot", "Settling"])
-        self.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
-        self.header().setStretchLastSection(False)
-        self.setColumnWidth(0, 115)
+        for column, width in enumerate((115, 56, 62, 66, 70)):
+            self.setColumnWidth(column, width)
         self.setFont(theme.small_font())
-        self.setFixedWidth(375)
+        self.setFixedWidth(380)
         self.hidden_names: set[str] = set()
         self._overlays: list[Overlay] = []
         self.itemChanged.connect(self._take_tick)
@@ -101,7 +100,8 @@ class OverlayTable(QTreeWidget):
                 self.clear()
                 self.addTopLevelItems([QTreeWidgetItem() for _ in rows])
             for index, row in enumerate(rows):
-                item, name, found = self.topLevelItem(index), row.overlay.name, row.analysis
+                item, name = self.topLevelItem(index), row.overlay.name
+                found = row.overlay.design.outlook or row.analysis
                 assert item is not None
                 for column, text in enumerate([name, *_cells(row)]):
                     item.setText(column, text)
@@ -125,9 +125,10 @@ def _cells(row: Compared) -> list[str]:
     design, found = row.overlay.design, row.analysis
     rate = next(iter(rates(design.diagram).values()), None) if design.loop.error_row is not None else None
     settling = found.figures.settling_seconds
+    stability = design.outlook.limits.stability if design.outlook else found.stability
     return [
         ABSENT if rate is None else f"{rate:.2g}",
-        quantity(found.margins.gain, "×"),
+        quantity(row.limit, "×"),
         quantity(found.figures.overshoot_percent, "%"),
-        Clock.of(design).duration(settling) if settling is not None or found.stability == "stable" else found.stability,
+        Clock.of(design).duration(settling) if settling is not None or stability == "stable" else stability,
     ]

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from loopwright.diagram.netlist import STEP_SECONDS
 from loopwright.simulation.design import CLOSED_LOOP, OPEN_LOOP, Design
 from loopwright.simulation.linear import ON_CIRCLE, Complexes, Margins
 from loopwright.simulation.locus import Locus, root_locus
@@ -48,7 +47,7 @@ class PlaneView(View[T]):
         self.renew()
 
     def places(self, z: Complexes, clock: Clock) -> Complexes:
-        return z if self.in_z else to_s(z) * (STEP_SECONDS / clock.step)
+        return z if self.in_z else to_s(z, clock.step)
 
     def frame(self, places: Complexes, clock: Clock) -> None:
         """Fit the view round some places, and draw the edge of stability and lines of equal damping."""
@@ -101,7 +100,7 @@ class PlaneView(View[T]):
             ),
             Readout(
                 "Least damping",
-                ABSENT if least is None else f"{damping(least)[0]:.3g}",
+                ABSENT if least is None else f"{damping(least)[0]:.3g}".replace("-", "−"),
                 "The least damping ratio of any pole. The dotted lines are at 0.3 and 0.7.",
             ),
             Readout("Its period", quantity(2 * np.pi / turn if turn else None, "steps"), "Of the least damped pole."),
@@ -170,7 +169,9 @@ class LocusView(PlaneView[Paths]):
 
     def draw(self, design: Design, own: Paths, others: Sequence[tuple[Overlay, Paths]]) -> None:
         plot, clock, locus = self.plot, Clock.of(design), own.locus
-        self.readouts.show_readouts([gain_margin_readout(own.margins), *self.pole_readouts(locus.present, clock)])
+        self.readouts.show_readouts(
+            [gain_margin_readout(own.margins, clock), *self.pole_readouts(locus.present, clock)]
+        )
         angle = own.margins.gain_angle
         limit = np.exp(np.array([1j, -1j]) * angle) if angle is not None else np.zeros(0, complex)
         worth = (
@@ -235,7 +236,7 @@ def _joined(lines: Complexes) -> Complexes:
 
 
 def _in_s(root: complex, clock: Clock) -> complex:
-    return complex(to_s(np.array([root]))[0]) * STEP_SECONDS / clock.step
+    return complex(to_s(np.array([root]), clock.step)[0])
 
 
 def _pair(root: complex, digits: int = 4) -> str:

@@ -110,7 +110,7 @@ class Sketch(Plot):
         (left, right), (low, high) = view.viewRange()
         if left <= x <= right and low <= y <= high:
             shares, room = np.array([(x - left) / (right - left), (high - y) / (high - low)]), view.size().toTuple()
-            fits = np.divide(room, [self._metrics.horizontalAdvance(text) + 8, self._metrics.height() + 8])
+            fits = np.divide(room, [size + 8 for size in self._metrics.size(0, text).toTuple()])
             anchor = tuple(np.clip(anchor, 1 - (1 - shares) * fits, shares * fits).tolist())
         if item := self._renewed(key, _note, 3, x, y, text, anchor, colour, theme.TEXT):
             item.setColor(colour or theme.TEXT)

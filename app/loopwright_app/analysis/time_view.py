@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 
 from loopwright.diagram.blocks.sources import Square
 from loopwright.diagram.netlist import Floats
-from loopwright.simulation.analysis import figures_of, final_value
+from loopwright.simulation.analysis import Stability, figures_of, final_value, stability_of
 from loopwright.simulation.design import Design
 from loopwright.simulation.figures import BAND, StepFigures, hovering, rise_times, seconds_worth_showing
 from loopwright.simulation.response import Response
@@ -22,6 +22,7 @@ from loopwright_app.readouts import Readout, figure_readouts, quantity
 from loopwright_app.widgets import Tabs, tooltip
 
 WILD = 30  # a rival that swings this far does not get to set the axes
+_RUNAWAY = "The linear model grows, where a real run may\nonly hover. The status bar has the verdict."
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,9 @@ class TimeView(View[Trace]):
         plot, settings, figures, final, response = self.plot, design.settings, own.figures, own.final, own.response
         (_, right), (low, high) = plot.viewRange()
         driven = design.loop.error_row is not None
+        if design.plant and stability_of(design) is Stability.UNSTABLE:
+            plot.note("caution", 0, high, _RUNAWAY, (0, 0), theme.MUTED)
+            return
         if driven and (settings.disturbance or settings.source in ("sine", "noise")):
             error = float(np.sqrt(np.mean((response.traces["reference"] - response.values) ** 2)))
             plot.note("error", right, high, f"RMS error {error:.3g}", (1, 0))
@@ -134,12 +138,13 @@ class TimeView(View[Trace]):
 
 
 def _styles(response: Response, others: Sequence[object]) -> dict[str, tuple[str, Qt.PenStyle, int]]:
-    """A game's response is the discriminator's output, so it wears that player's colour."""
+    """Each player's curve wears the colour of its wires. On a textbook plant the response is the discriminator's."""
     styles, scopes = {}, list(response.traces)
     if {"reference", "response", "error"} <= response.traces.keys():
         players = [name for name in scopes if name not in ("reference", "response", "error") and "/" not in name]
-        styles = {"reference": (theme.FAINT, DASHED, 1)} | dict.fromkeys(players * (not others), (theme.BLUE, SOLID, 1))
-        styles["response"] = own_colour(others), SOLID, 2
+        theirs, own = theme.PLAYERS[:: -1 if "discriminator" in players else 1]
+        styles = {"reference": (theme.FAINT, DASHED, 1)} | dict.fromkeys(players * (not others), (theirs, SOLID, 1))
+        styles["response"] = own_colour(others) if others else own, SOLID, 2
         scopes = [name for name in scopes if name.startswith("scope/")]
     return styles | {name: (colour, SOLID, 2) for name, colour in zip(scopes, itertools.cycle(theme.CURVES[2:]))}
 

@@ -30,13 +30,16 @@ class Clock:
 
     @classmethod
     def of(cls, design: Design) -> "Clock":
-        return cls(1.0, "steps", "step") if design.loop.measured else cls(STEP_SECONDS, "s", "s")
+        return cls(design.step, "steps", "step") if design.plant else cls(design.step, "s", "s")
 
     def time(self, seconds: Any) -> Any:
         return seconds * (self.step / STEP_SECONDS)
 
     def duration(self, seconds: float | None) -> str:
-        return quantity(None if seconds is None else self.time(seconds), self.unit)
+        if seconds is None or self.unit == "s":
+            return quantity(seconds, self.unit)
+        steps = max(round(self.time(seconds)), 1)
+        return quantity(steps, "step" if steps == 1 else "steps")
 
     def frequency(self, angle: float | None) -> str:
         return ABSENT if angle is None else f"{angle / self.step:.3g} rad/{self.per}"

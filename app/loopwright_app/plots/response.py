@@ -40,7 +40,8 @@ _PLANTS = (
     "Measured: your network as a probe found it, along its leading mode. It is offered once a probe has ended."
 )
 _LINEARISED = (
-    "Each gain that varies is frozen where the step response ends or, on the measured plant, early in the run."
+    "Each gain that varies is frozen where the step response ends or, on the measured plant, early in the run. "
+    "There, dividing by the gradient's RMS counts as part of the plant."
 )
 
 

@@ -1,7 +1,7 @@
 """A diagram closed around either plant, with all that the plots ask of it. Each part is computed on demand."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from loopwright.simulation.linear import NONLINEAR, Complexes, LinearSystem, Mar
 from loopwright.simulation.response import Response, run
 from loopwright.simulation.settings import SimulationSettings
 
+if TYPE_CHECKING:
+    from loopwright.plant.measured import Outlook
+
 OPEN_LOOP, CLOSED_LOOP, SENSITIVITY, CONTROLLER = "Open loop", "Closed loop", "Sensitivity", "Controller"
 
 
@@ -23,6 +26,8 @@ class Measured(Protocol):
     def close_loop(self, diagram: Diagram, settings: SimulationSettings) -> ClosedLoop: ...
 
     def controllers(self, diagram: Diagram) -> dict[str, LinearSystem]: ...
+
+    def outlook(self, diagram: Diagram) -> "Outlook": ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +113,22 @@ class Design:
     @lazy
     def margins(self) -> Margins:
         return margins(self.opened) if self.opened else Margins(None, None)
+
+    @lazy
+    def outlook(self) -> "Outlook | None":
+        """What a measured plant makes of the diagram, from all its modes and its trial runs. `loop` holds one mode."""
+        return self.plant.outlook(self.diagram) if self.plant else None
+
+    @property
+    def limit(self) -> float | None:
+        """The factor on every learning rate that the verdict names as the limit."""
+        limit = self.outlook.limits.divergence if self.outlook else self.margins.gain
+        return limit if limit and np.isfinite(limit) else None
+
+    @property
+    def step(self) -> float:
+        """The length of a step: in seconds on a textbook plant, and 1 on a measured one."""
+        return 1.0 if self.plant else STEP_SECONDS
 
     @lazy
     def controllers(self) -> dict[str, LinearSystem]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loopwright.diagram.netlist import STEP_SECONDS
 from loopwright.simulation.linear import Complexes
 from loopwright.simulation.roots import Roots
 
@@ -43,7 +42,7 @@ def latex(roots: Roots, symbol: str) -> str:
 
 def python_code(roots: Roots, symbol: str) -> str:
     """With every digit. Where one polynomial would move the poles, the system is a chain of sections."""
-    step = STEP_SECONDS if roots.variable == "z" else 0
+    step = roots.step if roots.variable == "z" else 0
     if len(roots.zeros) > len(roots.poles) or _survives_expansion(roots.poles):
         zeros, poles = (
             [root if root.imag else root.real for root in side.tolist()] for side in (roots.zeros, roots.poles)

@@ -65,14 +65,14 @@ def at_equal_margin(design: Design, kind: str) -> Design:
 
     A nonlinear loop's limit moves with its rate, so that is searched for, and the nearest that was found is returned.
     """
-    wanted = design.margins.gain or USUAL_MARGIN
+    wanted = design.limit or USUAL_MARGIN
     tried: list[tuple[float, float, Design]] = []  # the factor and the miss, as logarithms
     place = 0.0
     for _ in range(10):
         rival = with_optimizer(design, kind, math.exp(place))
-        if rival.margins.gain is None:
+        if rival.limit is None:
             break
-        miss = math.log(rival.margins.gain / wanted)
+        miss = math.log(rival.limit / wanted)
         tried.append((place, miss, rival))
         if abs(miss) < 0.01:
             break

@@ -23,6 +23,7 @@ class Roots:
     variable: Variable = "z"
     left_out: int = 0
     """How many roots in z have no counterpart in s."""
+    step: float = STEP_SECONDS
 
     def cancelled(self) -> "Roots":
         """Without the poles that a zero hides, as when two players have equal controllers."""
@@ -39,32 +40,32 @@ class Roots:
         return replace(self, zeros=_with_conjugates(zeros), poles=_with_conjugates(poles))
 
     def in_s(self) -> "Roots":
-        """Each root moved to s = ln(z)/0.01, with the gain matched at low frequency.
+        """Each root moved to s = ln(z)/step, with the gain matched at low frequency.
 
         A root at z = 0 is a step of delay, and a negative zero comes from sampling: both are left out. A negative pole
         swings at the Nyquist frequency, and becomes a pair.
         """
         zeros, poles = self.zeros[(self.zeros.imag != 0) | (self.zeros.real > 0)], self.poles[self.poles != 0]
         left_out = len(self.zeros) + len(self.poles) - len(zeros) - len(poles)
-        zeros, poles = (_with_conjugates(to_s(roots[roots.imag >= 0]).tolist()) for roots in (zeros, poles))
-        # Near s = 0, z − r is 1 − r or, for r = 1, 0.01·s. Logarithms keep long products in range.
+        zeros, poles = (_with_conjugates(to_s(roots[roots.imag >= 0], self.step).tolist()) for roots in (zeros, poles))
+        # Near s = 0, z − r is 1 − r or, for r = 1, step·s. Logarithms keep long products in range.
         logs = [
-            np.log(np.where(in_z == 1, STEP_SECONDS, 1 - in_z)).sum() - np.log(np.where(in_s == 0, 1, -in_s)).sum()
+            np.log(np.where(in_z == 1, self.step, 1 - in_z)).sum() - np.log(np.where(in_s == 0, 1, -in_s)).sum()
             for in_z, in_s in ((self.zeros, zeros), (self.poles, poles))
         ]
         if self.gain and np.log(abs(self.gain)) + (logs[0] - logs[1]).real > 600:
             raise LoopwrightError("The loop's gains are too large to write in s.")
-        return Roots(zeros, poles, float(self.gain * np.exp(logs[0] - logs[1]).real), "s", left_out)
+        return Roots(zeros, poles, float(self.gain * np.exp(logs[0] - logs[1]).real), "s", left_out, self.step)
 
 
-def to_s(z: Complexes) -> Complexes:
+def to_s(z: Complexes, step: float = STEP_SECONDS) -> Complexes:
     """NaN for a root at z = 0. A negative root lands at plus the Nyquist frequency."""
-    return np.asarray(np.log(np.where(np.abs(z) > AT_ORIGIN, z + 0j, np.nan)) / STEP_SECONDS, complex)
+    return np.asarray(np.log(np.where(np.abs(z) > AT_ORIGIN, z + 0j, np.nan)) / step, complex)
 
 
-def roots_of(system: LinearSystem) -> Roots:
+def roots_of(system: LinearSystem, step: float = STEP_SECONDS) -> Roots:
     zeros, gain = _zeros(system)
-    return Roots(_tidied(zeros), _tidied(system.poles()), gain)
+    return Roots(_tidied(zeros), _tidied(system.poles()), gain, step=step)
 
 
 def _zeros(system: LinearSystem) -> tuple[Complexes, float]:

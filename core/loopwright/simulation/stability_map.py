@@ -35,7 +35,7 @@ class StabilityMap:
     y: Axis
     verdicts: Codes  # (x, y)
     growths: Floats
-    """ln|z| of the slowest pole: what the response grows by in a step."""
+    """ln|z| of the slowest pole: what the response grows by in a step. NaN on a measured plant."""
     done: float = 1.0
 
     def at(self, x: float, y: float) -> tuple[Stability | None, float]:
@@ -83,6 +83,8 @@ def _one_by_one(design_at: DesignAt, xs: Floats, ys: Floats) -> Judge:
     def solve(x: float, y: float) -> tuple[int, float]:
         try:
             design = design_at(x, y)
+            if design.outlook:
+                return VERDICTS.index(design.outlook.limits.stability), np.nan
             radius = np.abs(design.poles).max(initial=1e-9) if design.inner.is_sound else np.inf
             return VERDICTS.index(stability_of(design)), float(np.log(radius))
         except LoopwrightError:
@@ -123,7 +125,7 @@ def _refine(judge: Judge, side: int, batch: int) -> Iterator[tuple[Codes, Floats
 
 
 class _NotSmooth(Exception):
-    """The loop is not linear, or its matrix is no smooth function of the two parameters."""
+    """The loop is measured or not linear, or its matrix is no smooth function of the two parameters."""
 
 
 def _transitions(design_at: DesignAt, x: Axis, y: Axis, side: int) -> Generator[None, None, tuple[Floats, Floats]]:
@@ -137,8 +139,7 @@ def _transitions(design_at: DesignAt, x: Axis, y: Axis, side: int) -> Generator[
     @functools.cache
     def compiled(at_x: float, at_y: float) -> Floats:
         design = design_at(at_x, at_y)
-        program = design.clean.loop.program
-        if not is_linear(program) or not design.inner.is_sound:
+        if design.plant or not is_linear(program := design.clean.loop.program) or not design.inner.is_sound:
             raise _NotSmooth
         shapes.add(tuple(program.memories[state] for state in design.inner.states))
         if len(shapes) > 1:
