@@ -311,7 +311,7 @@ def test_every_view_on_a_measured_plant(bench):
 @pytest.mark.parametrize("jacobian", [[[0, 50], [-50, 10]], [[0, 0], [0, 0]]])
 def test_a_measured_game_survives_any_rate(bench, jacobian):
     plant = measured(jacobian, ("generator", "discriminator"))
-    for lr in (2e-3, 0, 1e-310, 1e90, 1e300):
+    for lr in (2e-3, 0, 1e-310, 1e25, 1e300):
         bench.wire(loop(block("gan-plant"), block("sgdm", lr=lr)))
         bench.probe(plant)
         for name in VIEWS.keys() - {"Stability map"}:

@@ -89,7 +89,10 @@ class MeasuredPlant:
         found = find_plant(diagram)
         if found is None or set(found[1].players) != set(self.reduction.players):
             raise LoopwrightError("The diagram no longer holds the model that was probed.")
-        return self.loop(compile_controllers(diagram, *found))
+        loop = self.loop(compile_controllers(diagram, *found))
+        if not all(controller.push < 1e30 for controller in loop.controllers.values()):
+            raise LoopwrightError("The loop's gains are too large to analyse.")
+        return loop
 
     def close_loop(self, diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
         return close_leading_mode(self._loop_of(diagram), settings)
