@@ -1,4 +1,4 @@
-"""The views of the response panel, in the real window."""
+"""The views of the response panel, with mouse and keyboard."""
 
 import itertools
 import threading
@@ -16,7 +16,9 @@ from diagrams import block, diagram, loop, measured
 from loopwright_app import theme
 from loopwright_app.analysis.background import Background
 from loopwright_app.analysis.sketch import Sketch, round_range
-from loopwright_app.plots.response import VIEWS
+from loopwright_app.document import Document
+from loopwright_app.plots.response import VIEWS, ResponsePanel
+from loopwright_app.simulator import Simulator
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 # SGD at ten times the reference rate, on the one-player plant: L = 2/(s² + 1.4s + 1).
@@ -26,8 +28,11 @@ LIMIT = 1.4 / 0.005 / 2  # the hold lags by half a step
 
 
 class Bench:
-    def __init__(self, window, qtbot):
-        self.window, self.panel, self.document, self._qtbot = window, window.response, window.document, qtbot
+    def __init__(self, panel, document, simulator, qtbot):
+        self.panel, self.document, self._qtbot = panel, document, qtbot
+        self.set("simulation.reference_lr", 2e-4)
+        self.wire(loop(block("one-player-plant"), block("sgd", lr=2e-3)))
+        qtbot.waitUntil(lambda: simulator.is_current, timeout=120_000)
 
     def wire(self, wired):
         self.document.edit_diagram("Wire", wired)
@@ -60,12 +65,29 @@ class Bench:
 
 
 @pytest.fixture
-def bench(open_window, qtbot):
-    made = Bench(open_window("example:gan-ring"), qtbot)
-    made.set("simulation.reference_lr", 2e-4)
-    made.wire(loop(block("one-player-plant"), block("sgd", lr=2e-3)))
-    made.window.scene.select("model")
-    made.window.analysis.large.trigger()
+def bench(qtbot, styled):
+    """The panel alone, which is far quicker to make than a window."""
+    document = Document()
+    simulator = Simulator(document)
+    panel = ResponsePanel(document, simulator)
+    simulator.start()
+    panel.resize(970, 700)
+    with qtbot.waitExposed(panel):
+        panel.show()
+    yield Bench(panel, document, simulator, qtbot)
+    panel.shut_down()
+    simulator.close()
+    panel.close()
+    for owner in (panel, document):
+        owner.deleteLater()
+
+
+@pytest.fixture
+def whole(open_window, qtbot):
+    window = open_window("example:gan-ring")
+    made = Bench(window.response, window.document, window.simulator, qtbot)
+    made.window = window
+    window.scene.select("model")
     return made
 
 
@@ -94,19 +116,19 @@ def test_the_step_is_marked_and_every_source_is_followed(bench):
     assert view.sources.current() == "Sine"
 
 
-def test_every_view_follows_the_slider(bench):
+def test_every_view_follows_the_slider(whole):
     def picture():
-        bench.settle()
-        return bench.panel.view.grab().toImage()
+        whole.settle()
+        return whole.panel.view.grab().toImage()
 
     for number, name in enumerate(VIEWS, 1):
-        user.keys(bench.window, f"Ctrl+{number}")
-        assert bench.panel.chooser.currentText() == name
+        user.keys(whole.window, f"Ctrl+{number}")
+        assert whole.panel.chooser.currentText() == name
         seen = [picture()]
-        user.slide(bench.window.inspector.editors["model.lr"].slider, 0.4, lambda seen=seen: seen.append(picture()))
+        user.slide(whole.window.inspector.editors["model.lr"].slider, 0.4, lambda seen=seen: seen.append(picture()))
         assert all(before != after for before, after in itertools.pairwise(seen)), name
-        bench.document.history.undo()
-        assert bench.rate == 2e-3
+        whole.document.history.undo()
+        assert whole.rate == 2e-3
 
 
 def test_bode_marks_the_margins_and_its_gain_can_be_dragged(bench):
@@ -157,9 +179,10 @@ def test_a_pole_is_dragged_along_the_root_locus(bench):
     np.testing.assert_array_equal(np.sort_complex(path), np.sort_complex(path.conj()))
 
 
-def test_a_click_on_the_map_sets_both_parameters(bench, qtbot):
-    bench.wire(loop(block("one-player-plant"), block("sgdm")))
-    view = bench.show("Stability map")
+def test_a_click_on_the_map_sets_both_parameters(whole, qtbot):
+    whole.window.analysis.large.trigger()
+    whole.wire(loop(block("one-player-plant"), block("sgdm")))
+    view = whole.show("Stability map")
     found = view.map
     assert ([axis.keys for axis in view.axes], found.verdicts.shape) == (
         [("model.lr",), ("model.momentum",)],
@@ -167,18 +190,18 @@ def test_a_click_on_the_map_sets_both_parameters(bench, qtbot):
     )
     for place, verdict in (((-1, 0.8), "Unstable"), ((-3, 0.3), "Stable")):
         user.click(view.plot.viewport(), user.place_on(view.plot, *place))
-        assert (np.log10(bench.rate), bench.document.diagram.block("model").momentum) == pytest.approx(place, abs=0.02)
+        assert (np.log10(whole.rate), whole.document.diagram.block("model").momentum) == pytest.approx(place, abs=0.02)
         assert view.plot.describe(*place).splitlines()[-1].startswith(verdict)
-        qtbot.waitUntil(lambda verdict=verdict: bench.window.status.verdict.text().startswith(verdict))
+        qtbot.waitUntil(lambda verdict=verdict: whole.window.status.verdict.text().startswith(verdict))
     assert view.map is found
 
     user.keys(view.plot, "+")
-    bench.settle()
+    whole.settle()
     assert found.x.low < view.map.x.low < view.map.x.high < found.x.high
     user.choose(view.boxes[1], view.boxes[0].currentText())
     assert view.plot.message == "Choose two different parameters."
     user.choose(view.boxes[1], "Damping (plant)")
-    bench.settle()
+    whole.settle()
     assert view.map.y.keys == ("plant.damping",)
 
 
@@ -214,19 +237,18 @@ def test_only_a_linearised_view_is_labelled_so(bench):
         assert ("Linearised: model." in bench.panel.caveat.toolTip()) == (name != "Time")
 
 
-def test_all_ten_optimizers_with_one_click(bench):
-    panel, table = bench.panel, bench.panel.table
+def test_all_ten_optimizers_with_one_click(whole):
+    panel, table = whole.panel, whole.panel.table
 
     def overlays():
-        bench.settle()
+        whole.settle()
         return {key[1]: item for key, item in panel.view.plots[0].drawn.items() if key[0] == "overlay"}
 
     def column(index):
-        bench.settle()
+        whole.settle()
         return {table.topLevelItem(row).text(index) for row in range(10)}
 
-    bench.window.enlarger.restore()
-    bench.show("Formulas")
+    whole.show("Formulas")
     user.click(panel.buttons[panel.all_ten])
     assert len(overlays()) == 10
     assert table.isVisible()
@@ -238,12 +260,12 @@ def test_all_ten_optimizers_with_one_click(bench):
 
     table.topLevelItem(1).setCheckState(0, Qt.CheckState.Unchecked)
     for name in ("Bode", "Nyquist", "Poles, zeros"):
-        bench.show(name)
+        whole.show(name)
         assert (len(overlays()), "SGDM" in overlays()) == (9, False)
     user.double_click(table.viewport(), table.visualItemRect(table.topLevelItem(2)).center())
-    assert bench.document.diagram.block("model").kind == "pid"
+    assert whole.document.diagram.block("model").kind == "pid"
     user.click(panel.buttons[panel.all_ten])
-    assert (overlays(), bench.window.canvas.isVisible()) == ({}, True)
+    assert (overlays(), whole.window.canvas.isVisible()) == ({}, True)
 
 
 def test_a_pin_stays_while_the_design_moves(bench):
@@ -269,7 +291,7 @@ def test_a_zoom_outlasts_an_edit_until_a_double_click(bench):
 
 
 def test_labels_stay_inside_a_small_plot(bench):
-    bench.window.enlarger.restore()
+    bench.panel.resize(450, 240)
     bench.wire(loop(block("gan-plant"), block("pid", lr=2e-3)))
     for plot in bench.show("Bode").plots:
         plot.grab()

@@ -136,11 +136,15 @@ def test_export_import_and_a_refused_file(window, editor, tmp_path, monkeypatch)
     assert window.document.project == before
 
 
-def test_a_dropped_file_goes_to_the_selected_block(window, tmp_path):
+def test_a_dropped_file_goes_to_the_selected_block_and_needs_one(window, tmp_path):
     write_fis(FuzzySettings(phi=4), tmp_path / "wide.fis")
     window.scene.select("opt_d")
     user.drop_file(window, tmp_path / "wide.fis")
     assert (system(window).phi, system(window, "opt_d").phi, window.analysis.editor.isVisible()) == (3, 4, True)
+    window.document.edit("Swap", with_optimizer(window.document.project, block("adam")))
+    assert not window.analysis.editor.isVisible()
+    user.drop_file(window, tmp_path / "wide.fis")
+    assert "needs a FuzzyPID block" in window.banner.message.text()
 
 
 def test_firing_at_a_point_and_in_a_run(window, editor):
@@ -160,10 +164,3 @@ def test_firing_at_a_point_and_in_a_run(window, editor):
     assert (firing.caption.text()[-6:], firing.shares.any()) == ("step 9", False)
     user.keys(firing.slider, "Home")
     assert firing.shares.tolist() == logged[4]
-
-
-def test_the_editor_needs_a_fuzzy_block(window, editor):
-    window.document.edit("Swap", with_optimizer(window.document.project, block("adam")))
-    assert not editor.isVisible()
-    window.analysis.fuzzy.trigger()
-    assert "needs a FuzzyPID block" in window.banner.message.text()

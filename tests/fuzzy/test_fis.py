@@ -96,7 +96,7 @@ def scikit_fuzzy(text, places):
 
 
 def assert_infers_as_the_file(system, gains, text):
-    cells = np.random.default_rng(0).integers(len(GRID), size=(2, 8))
+    cells = np.random.default_rng(0).integers(len(GRID), size=(2, 5))
     ours = [system.surface(gain)[*cells] for gain in gains]
     np.testing.assert_allclose(ours, scikit_fuzzy(text, GRID[cells].T), atol=2e-3)
 

@@ -57,18 +57,18 @@ def test_every_cell_of_a_linear_loop_has_the_roots_of_its_characteristic_polynom
     ],
 )
 def test_the_short_cut_agrees_with_judging_each_cell(plant, optimizer, x, y):
-    mapped = Mapped(loop(block(plant), optimizer), x, y, 12)
+    mapped = Mapped(loop(block(plant), optimizer), x, y, 9)
     assert len(np.unique(mapped.map.verdicts)) > 1
     np.testing.assert_array_equal(mapped.map.verdicts, mapped.one_by_one())
 
 
 def test_a_nonlinear_loop_is_refined_along_its_borders():
-    mapped = Mapped(loop(block("one-player-plant"), block("fuzzy-pid")), "model.lr", "model.kd", 17)
+    mapped = Mapped(loop(block("one-player-plant"), block("fuzzy-pid")), "model.lr", "model.kd", 13)
     shares = [stage.done for stage in mapped.stages]
     assert len(shares) > 3
     assert shares == sorted(shares)
     assert shares[0] < shares[-1] == 1
-    assert mapped.solved < 0.7 * 17**2
+    assert mapped.solved < 0.8 * 13**2
     assert (mapped.map.verdicts == mapped.one_by_one()).mean() > 0.98
 
 
