@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from loopwright.diagram.block import catalogue
 from loopwright.optim.blocks.base import Optimizer
+from loopwright.simulation.warm_up import load_libraries
 from loopwright_app import theme
 from loopwright_app.plots.response import VIEWS
 from loopwright_app.window import MainWindow
@@ -112,8 +113,8 @@ def main():
     window = MainWindow("example:gan-ring")
     window.resize(1280, 800)
     window.show()
-    window.session.prepare()
-    QTest.qWait(8000)  # the worker loads torch meanwhile
+    window._warm_worker.timeout.disconnect()  # no probe: all of this is on the textbook plants
+    load_libraries()
     for part in (sliders, maps, fuzzy):
         part(window)
     window.document.saved = window.document.project

@@ -1,6 +1,7 @@
 """The designs that are drawn beside the project's: the ten optimizers, and pinned ones."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,6 +25,7 @@ from loopwright_app.widgets import tooltip
 
 EQUAL_RATE, EQUAL_MARGIN = "Equal lr", "Equal margin"
 MOST_PINS = 4
+GLIMPSE_SECONDS = 0.4  # how often a slow comparison shows what it has so far
 
 
 @dataclass(frozen=True)
@@ -48,14 +50,17 @@ class Compared:
 
 
 def compare(
-    design: Design, pins: Sequence[Pin], fairness: str | None, trace: Callable[[Design], object], *, one_by_one: bool
+    design: Design, pins: Sequence[Pin], fairness: str | None, trace: Callable[[Design], object], *, with_glimpses: bool
 ) -> Iterator[list[Compared] | None]:
     """A pin keeps its diagram, and follows the design's source and plant. One that cannot is left out."""
-    found = []
+    found, shown = [], time.monotonic()
     for overlay in _overlays(design, pins, fairness):
         with contextlib.suppress(LoopwrightError):
             found.append(Compared(overlay, judge(overlay.design), overlay.design.limit, trace(overlay.design)))
-        yield list(found) if one_by_one else None
+        if with_glimpses and time.monotonic() > shown + GLIMPSE_SECONDS:
+            shown = time.monotonic()
+            yield list(found)
+        yield None
     yield found
 
 

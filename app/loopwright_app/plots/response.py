@@ -197,7 +197,7 @@ class ResponsePanel(Panel):
         pins, fairness = list(self._pins), self.fairness.current() if self.all_ten.isChecked() else None
         if view.compares and (pins or fairness):
             is_first = not self._others  # later ones replace them all at once, or a slider would make them flicker
-            self._comparing.request(lambda: compare(design, pins, fairness, trace, one_by_one=is_first))
+            self._comparing.request(lambda: compare(design, pins, fairness, trace, with_glimpses=is_first))
 
     def _show_plant(self, design: Design | None) -> None:
         self.plants.setEnabled(self._document.plant is not None)
