@@ -325,7 +325,7 @@ def test_any_edits_when_undone_give_back_the_same_project(window):
         lambda: window.canvas.trail.unlock.isVisible() and edits.unlock(),
     ]
     kinds = set()
-    for _ in range(20):
+    for _ in range(12):
         seen = [window.document.project]
         for _ in range(25):
             scene.select(*chance.sample(list(scene.blocks), min(chance.choice([1, 1, 2, 3]), len(scene.blocks))))

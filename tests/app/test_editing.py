@@ -185,6 +185,7 @@ from loopwright.project.project_file import example_names
 from loopwright_app.window import MainWindow
 application = QApplication([])
 window = MainWindow()
+window._warm_worker.timeout.disconnect()
 window.show()
 for name in example_names():
     window.filing.open("example:" + name)

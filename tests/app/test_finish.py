@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import runpy
 import subprocess
 import sys
 import threading
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -274,3 +276,13 @@ view.grab().save("direct.png")
     )
     assert cached.shape == (600, 1400)
     assert np.square(np.diff(cached)).sum() > 0.9 * np.square(np.diff(direct)).sum()  # a scaled-up cache has soft edges
+
+
+def test_the_tutorials_script_rewires_the_example_and_pictures_it(window, tmp_path):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_screenshots.py"))
+    script["rewire"].__globals__["DOCS"] = tmp_path
+    script["rewire"](window)
+    assert window.document.history.count() == 3
+    assert window.status.verdict.text().startswith("Stable")
+    with Image.open(tmp_path / "tutorial" / "rewired.png") as picture:
+        assert picture.size == window.canvas.size().toTuple()
