@@ -7,6 +7,7 @@ processor time of the window's thread, which other work on the machine disturbs 
 """
 
 import argparse
+import itertools
 import os
 import statistics
 import subprocess
@@ -88,7 +89,7 @@ def summary(times):
     )
 
 
-def rewire(window, source, target, times=12):
+def rewire(window, source, target, times=8):
     """From letting go of a wire until the new response is painted."""
     canvas, scene, found = window.canvas, window.scene, []
     for _ in range(times):
@@ -158,10 +159,16 @@ def main():
     document, canvas = window.document, window.canvas
     plain = document.diagram
 
-    for kind in ("adam", "fuzzy-pid"):
+    wait(lambda: document.plant)  # a probe follows by itself
+    window.prediction.prober.close()  # and no other is to take the processor
+
+    for plant, kind in itertools.product(("measured", "textbook"), ("adam", "fuzzy-pid")):
+        window.simulator.prefer_measured(plant == "measured")
         spare = plain.add("spare", catalogue()[kind](), (450, 260)).connect("gan.generator_gradient", "spare.gradient")
         document.edit_diagram("Add", spare)
-        print(f"Rewire to {kind} (target 100 ms):", rewire(window, "spare.update", "gan.generator_update"))
+        print(
+            f"Rewire to {kind}, {plant} plant (target 100 ms):", rewire(window, "spare.update", "gan.generator_update")
+        )
 
     document.edit_diagram("Add", crowded(plain))
     canvas.zoom_by(1 / canvas.zoom())

@@ -23,19 +23,21 @@ from loopwright_app.window import MainWindow
 
 DOCS = Path(__file__).parent
 SIZE = 1280, 800
+QUIET_SECONDS = 0.9  # longer than the pause before a probe
 
 
 def wait(window, is_over=lambda: True, seconds=900):
     """Until `is_over`, and the plots have been current for a moment."""
     began = busy = time.monotonic()
-    while time.monotonic() - busy < 0.3:
+    while time.monotonic() - busy < QUIET_SECONDS:
         QApplication.processEvents()
         time.sleep(0.02)
         if window.banner.isVisible():
             raise SystemExit(window.banner.message.text())
         if time.monotonic() - began > seconds:
             raise SystemExit(f"The window is still busy after {seconds} s.")
-        if not (is_over() and window.simulator.is_current and window.response.is_current):
+        is_current = window.simulator.is_current and window.response.is_current
+        if window.prediction.prober.job.is_busy or not (is_current and is_over()):
             busy = time.monotonic()
 
 
@@ -123,6 +125,7 @@ def compare(window):
 
 
 PARTS = {part.__name__: part for part in (gains, analysis, rewire, train, compare)}
+ON_TEXTBOOK = "gains", "analysis", "rewire"
 
 
 def main(home):
@@ -137,7 +140,9 @@ def main(home):
     window = MainWindow("example:gan-mnist")
     window.resize(*SIZE)
     window.show()
+    wait(window, lambda: window.document.plant)
     for name in names:
+        window.simulator.prefer_measured(name not in ON_TEXTBOOK)
         window.scene.select("opt_g")
         wait(window)
         PARTS[name](window)

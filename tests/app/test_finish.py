@@ -280,7 +280,7 @@ view.grab().save("direct.png")
 
 def test_the_tutorials_script_rewires_the_example_and_pictures_it(window, tmp_path):
     script = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_screenshots.py"))
-    script["rewire"].__globals__["DOCS"] = tmp_path
+    script["rewire"].__globals__.update(DOCS=tmp_path, QUIET_SECONDS=0.05)
     script["rewire"](window)
     assert window.document.history.count() == 3
     assert window.status.verdict.text().startswith("Stable")
