@@ -394,3 +394,13 @@ save_diagram(Pid().parts(), pathlib.Path("pid.png"))
 """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=200)
     assert Image.open(tmp_path / "pid.png").width > 2000  # laid out, where the code left its blocks in a heap
+
+
+def test_the_model_block_says_which_plant_its_verdict_is_of(qtbot, open_window):
+    window = open_window("example:dirac-gan")
+    window.prediction.probe.trigger()
+    qtbot.waitUntil(lambda: bool(window.document.plant) and window.simulator.is_current, timeout=120_000)
+    verdict = window.status.verdict.text().split(",")[0].lower()
+    assert window.scene.blocks["gan"].state == f"measured: {verdict}"
+    window.simulator.prefer_measured(False)
+    qtbot.waitUntil(lambda: window.scene.blocks["gan"].state == "textbook: stable")

@@ -8,7 +8,7 @@ from loopwright.diagram.graph import split
 from loopwright.diagram.netlist import Floats
 from loopwright.diagram.plant import Plant
 from loopwright.errors import LoopwrightError
-from loopwright.simulation.analysis import Analysis
+from loopwright.simulation.analysis import Analysis, Stability
 from loopwright.simulation.response import Response
 from loopwright_app.canvas.scene import DiagramScene
 from loopwright_app.runs.library import RunLibrary
@@ -21,7 +21,7 @@ TRACE_POINTS = 200
 class BlockStates(QObject):
     def __init__(self, scene: DiagramScene, simulator: Simulator, session: Session, library: RunLibrary) -> None:
         super().__init__(scene)
-        self._scene, self._session = scene, session
+        self._scene, self._simulator, self._session = scene, simulator, session
         self._verdict = ""
         self._traces: dict[str, Floats] = {}
         simulator.responded.connect(self._take_response)
@@ -38,7 +38,11 @@ class BlockStates(QObject):
         self._show_traces()
 
     def _take_analysis(self, analysis: Analysis) -> None:
-        self._verdict = f"textbook: {analysis.stability}"
+        design = self._simulator.design
+        self.show_verdict(analysis.stability, measured=bool(design and design.plant))
+
+    def show_verdict(self, stability: Stability, *, measured: bool) -> None:
+        self._verdict = f"{'measured' if measured else 'textbook'}: {stability}"
         self._show_states()
 
     def _take_problem(self, error: LoopwrightError) -> None:

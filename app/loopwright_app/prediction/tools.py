@@ -81,6 +81,7 @@ class PredictionTools(QObject):
                 self.outlook, self._judged = plant.outlook(window.document.diagram), window.document.project
         if self.outlook and window.simulator.design and window.simulator.design.plant:
             window.status.show_outlook(self.outlook, self.prober.where)
+            window.block_states.show_verdict(self.outlook.limits.stability, measured=True)
         else:
             window.status.show_analysis(analysis)
         self._show_ranges()
