@@ -38,10 +38,9 @@ def train(rig, take_step=None, steps=STEPS):
     losses, norms, diverged, start = [], [], False, held_out_loss(rig)
     try:
         for _ in range(steps):
-            reading = (take_step or rig.take_step)()
+            reading = (take_step or rig.take_checked_step)()
             losses.append(next(iter(reading.losses.values())))
             norms.append(np.hypot.reduce(list(reading.norms.values())))
-            rig.watch.check_step(rig.step, reading.losses, reading.norms, reading.judged)
         rig.watch.check_end(rig.step)
     except Diverged:
         diverged = True

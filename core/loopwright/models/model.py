@@ -65,6 +65,13 @@ class Model(nn.Module):
         """What tells whether one player has diverged at the latest step, where its loss cannot."""
         return None
 
+    def damp(self, extra: float) -> None:
+        """Set how much closed-loop damping a game has on top of its block's."""
+
+    def averages(self) -> list[Tensor]:
+        """Weights that follow the players' own."""
+        return []
+
     def after_step(self, step: int) -> Figures:
         """Upkeep after the weights have moved. What it returns is logged."""
         return {}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,9 +36,19 @@ class Controller:
         return float(np.abs(self._updates[-4:] if self.normalises else self._updates[:4]).mean())
 
     @property
+    def steady_push(self) -> float:
+        """The same once momentum has built up."""
+        return float(abs(self._updates[-1]))
+
+    @property
+    def usual_push(self) -> float:
+        """Between the two. The best rates of all optimizers lie close together on this scale."""
+        return math.sqrt(self.push * self.steady_push)
+
+    @property
     def lags(self) -> bool:
         """Whether heavy momentum keeps adding to the step long after the gradient has changed."""
-        return not self.normalises and abs(self._updates[-1]) > 2 * self.push
+        return not self.normalises and self.steady_push > 2 * self.push
 
     @functools.cached_property
     def _updates(self) -> Floats:

@@ -13,6 +13,8 @@ class Kick:
 
     step: int
     player: str
+    margin: float
+    """The linear one, where the kick was given."""
     real: Floats
     simulated: Floats
 

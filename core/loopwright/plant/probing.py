@@ -30,7 +30,7 @@ class Effort:
     """Under the other scaling, so that the plant serves any optimizer."""
     central: bool = True
     averaged: int = 1
-    """How many batches each product takes."""
+    """How many batches each central difference takes."""
 
 
 FULL = Effort(batches=6, products=12, spare_products=6)
@@ -64,7 +64,7 @@ def linearise_rig(
         wired = {name: divisors[name] for name, controller in controllers.items() if controller.normalises}
         others = {name: divisor for name, divisor in divisors.items() if name not in wired}
 
-        product = _product(rig, effort, norms, progress)
+        product = _product(rig, effort, norms, None if effort.central else (losses[0], samples[0]), progress)
         size = sum(player.weights.nbytes for player in rig.players.values()) * (1 + len(rig.players))
         length, spare = (count // len(rig.players) for count in (effort.products, effort.spare_products))
         most = min(length + spare, max(BASIS_BYTES // size, 4))
@@ -79,14 +79,20 @@ def linearise_rig(
     return Findings(plant, subspace, divisors, rig.passes - began)
 
 
+def glance(rig: Rig) -> Reduction:
+    """A rough probe, cheap enough to repeat during a run. The gradient leans toward the sharpest directions, so a few
+    products from there find the top curvature."""
+    return linearise_rig(rig, Effort(batches=1, products=3 * len(rig.players), central=False)).plant
+
+
 def sharpest_directions(found: Findings, normalised: Container[str]) -> Vectors:
     tops = [found.plant.modes(name, name in normalised)[1][:, -1] for name in found.plant.players]
     return found.subspace.lift(np.concatenate([top / np.linalg.norm(top) for top in tops]))
 
 
-def _product(rig: Rig, effort: Effort, norms: Mapping[str, float], progress: Progress) -> Product:
+def _product(rig: Rig, effort: Effort, norms: Mapping[str, float], at_home: tuple[Tensor, Vectors] | None, progress: Progress) -> Product:
     steps, done = range(rig.step, rig.step + effort.averaged), 0
-    product = Differences(rig, steps, norms, central=effort.central) if rig.replays else second_derivatives(rig)
+    product = Differences(rig, steps, norms, at_home) if rig.replays else second_derivatives(rig)
 
     def reported(player: str, direction: Tensor) -> tuple[Tensor, Vectors]:
         nonlocal done

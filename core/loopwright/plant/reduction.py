@@ -16,7 +16,7 @@ from loopwright.simulation.linear import Complexes
 
 RUNAWAY_POLE = 1.03
 """A game's poles sit on the unit circle in a healthy run. A swing that grows faster than this leaves the model."""
-LONGEST_PERIOD = 2000
+FAST_PERIOD, LONGEST_PERIOD = 5, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class ReducedLoop:
     @functools.cached_property
     def limit(self) -> float:
         """The factor on every learning rate at which the loop turns unstable."""
-        high = min(map(self.own_limit, self.controllers))
+        high = self.margin
         if not self.is_game or not high:
             return high
         # The players' coupling may set in sooner, or be all there is.
@@ -114,6 +114,18 @@ class ReducedLoop:
         """What the fastest-growing swing is multiplied by in a step."""
         poles = np.linalg.eigvals(self.transition(gain)[: self.order, : self.order])
         return float(np.abs(poles[_swings(poles)]).max(initial=0))
+
+    @property
+    def margin(self) -> float:
+        """The linear gain margin of the player that is nearest its own limit."""
+        return min(map(self.own_limit, self.controllers))
+
+    @property
+    def runs_away(self) -> bool:
+        """Whether a slow swing grows. A fast one at the edge of stability limits itself, since the network adapts."""
+        poles = np.linalg.eigvals(self.transition()[: self.order, : self.order])
+        slow = _swings(poles) & (np.abs(np.angle(poles)) < 2 * np.pi / FAST_PERIOD)
+        return bool((np.abs(poles[slow]) > RUNAWAY_POLE).any())
 
     @property
     def order(self) -> int:

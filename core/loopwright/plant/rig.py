@@ -83,6 +83,17 @@ class Rig:
         """Whatever a step changes besides the weights."""
         return []
 
+    def damp(self, extra: float) -> None:
+        """Set how much damping a game has on top of its own."""
+
+    def after_step(self) -> dict[str, float]:
+        """Upkeep that samples need, such as an average of the weights. Gives what to log."""
+        return {}
+
+    @property
+    def acting_programs(self) -> dict[str, Program]:
+        return {name: program.scaled(self.gains.get(name, 1)) for name, program in self.programs.items()}
+
     @property
     def device(self) -> torch.device:
         return next(iter(self.players.values())).weights.device
@@ -106,6 +117,12 @@ class Rig:
         values = torch.stack(readings).tolist()  # one wait for the device
         losses, norms = (dict(zip(self.players, values[start::2], strict=True)) for start in (0, 1))
         return Reading(losses, norms, self.judged_loss(), scopes)
+
+    def take_checked_step(self) -> Reading:
+        """Raises `Diverged`."""
+        reading = self.take_step()
+        self.watch.check_step(self.step, reading.losses, reading.norms, reading.judged)
+        return reading
 
     def gradients(self, step: int) -> tuple[Tensor, dict[str, Tensor]]:
         """Every player's loss and gradient on one step's batch, with nobody moving."""

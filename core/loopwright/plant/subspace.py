@@ -24,11 +24,14 @@ GRADIENT_CHANGE = 0.25
 class Differences:
     """Products by finite differences on fixed batches. Unlike autograd's, they see the curvature of ReLU's kinks."""
 
-    def __init__(self, rig: Rig, steps: Sequence[int], norms: Mapping[str, float], *, central: bool = True) -> None:
+    def __init__(
+        self, rig: Rig, steps: Sequence[int], norms: Mapping[str, float], at_home: tuple[Tensor, Vectors] | None
+    ) -> None:
+        """Given the losses and gradients `at_home`, the differences are one-sided, at half the cost."""
         self._rig, self._steps, self._norms = rig, steps, norms
         self._homes = {name: player.weights.clone() for name, player in rig.players.items()}
         self._sizes = {name: float(vector_norm(home)) or 1.0 for name, home in self._homes.items()}
-        self._at_home = None if central else self._mean_gradients()
+        self._at_home = at_home
         self.curvatures: dict[str, float] = {}
         """The largest seen so far, which set the size of a move."""
 

@@ -44,8 +44,7 @@ def try_rates(rig: Rig, found: Findings, progress: Progress = silent) -> Measure
         quadratic = _is_quadratic(rig, found, loop)
         if not quadratic and all(controller.push for controller in loop.controllers.values()):
             trials = _Trials(rig, loop, progress)
-            own = min(map(loop.own_limit, loop.controllers))
-            trials.bracket(2 * own if 0 < own < math.inf else 1.0)
+            trials.bracket(2 * loop.margin if 0 < loop.margin < math.inf else 1.0)
             limit = trials.limit()
             fatal_pushes = {name: (one.normalises, limit * one.push) for name, one in loop.controllers.items()}
     return MeasuredPlant(found.plant, found.cost + rig.passes - began, fatal_pushes, quadratic)
@@ -131,8 +130,7 @@ class _Trials:
         try:
             for taken in range(steps):
                 self._progress("Trying higher rates", 1 - (left - taken) / BUDGET)
-                reading = rig.take_step()
-                rig.watch.check_step(rig.step, reading.losses, reading.norms, reading.judged)
+                rig.take_checked_step()
             diverged = self._has_risen()
         except Diverged:
             diverged = True

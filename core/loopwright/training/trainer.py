@@ -10,6 +10,8 @@ from torch import Tensor
 from loopwright.diagram.compiler import compile_controllers
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.models.base import data_blocks, find_model, load_data
+from loopwright.plant.blocks import Governor
+from loopwright.plant.governor import Governing
 from loopwright.plant.rig import Player, Rig, seed_streams
 from loopwright.progress import Progress, silent
 from loopwright.project.project import Project
@@ -36,6 +38,7 @@ class Trainer(Rig):
         super().__init__(players, programs)
         self.simultaneous = self.model.simultaneous
         self.seconds = 0.0
+        self.governing = Governing(self, self._governors())
 
     def _stream(self, step: int) -> int:
         return int(np.random.SeedSequence([self.seed, step]).generate_state(1)[0])
@@ -52,17 +55,29 @@ class Trainer(Rig):
         return self.model.judged_loss()
 
     def buffers(self) -> list[Tensor]:
-        return list(self.model.buffers())
+        return [*self.model.buffers(), *self.model.averages()]
+
+    def damp(self, extra: float) -> None:
+        self.model.damp(extra)
+
+    def after_step(self) -> dict[str, float]:
+        return self.model.after_step(self.step)
+
+    def _governors(self) -> dict[str, Governor]:
+        """By player. Of two in one loop, the stricter counts."""
+        sections = dict(self.project.sections())
+        marked = ((player, sections.get(mark)) for player, program in self.programs.items() for mark in program.marks)
+        found = [(player, block) for player, block in marked if isinstance(block, Governor)]
+        return dict(sorted(found, key=lambda pair: pair[1].margin))
 
     def advance(self) -> dict[str, float]:
         """Take one step, and return what to log of it. Raises `Diverged`."""
-        reading = self.take_step()
-        self.watch.check_step(self.step, reading.losses, reading.norms, reading.judged)
+        reading = self.governing.take_step() if self.governing.blocks else self.take_checked_step()
         return (
             {f"loss/{name}": loss for name, loss in reading.losses.items()}
             | {f"gradient/{name}": norm for name, norm in reading.norms.items()}
             | reading.scopes
-            | self.model.after_step(self.step)
+            | self.after_step()
         )
 
     def retune(self, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,4 +89,5 @@ class Trainer(Rig):
                 raise LoopwrightError(f"{key} cannot change during a run. Start a new run for that.")
         self.programs = compile_controllers(project.diagram, *find_model(project.diagram))
         self.project = project
+        self.governing.blocks = self._governors()
         return changed

@@ -25,16 +25,16 @@ SMALLEST_SIDE = 4
 DIRECTIONS = ((0, 1), (1, 0))
 
 
-class CycleGanModel(Model):
+class CycleGanModel(game.Game):
     def __init__(self, block: CycleGan, a: Dataset, b: Dataset) -> None:
-        super().__init__()
+        super().__init__(block)
         for port, data in zip(block.data_ports, (a, b), strict=True):
             if not data.is_images:
                 raise LoopwrightError(f"a CycleGAN translates images, but input '{port}' gets {data.description}.")
             if min(data.shape[1:]) < SMALLEST_SIDE:
                 raise LoopwrightError(f"the images at input '{port}' need at least {SMALLEST_SIDE} pixels a side.")
         paper = block.network == "paper"
-        self.block, self.simultaneous = block, block.steps == "simultaneous"
+        self.block = block
         self.data = [_at_paper_size(data) if paper else data for data in (a, b)]
         size = min(block.batch, len(a.train), len(b.train))  # some losses pair real and translated images
         self.batches = [Batches(data, size, stream) for stream, data in enumerate(self.data)]
@@ -62,12 +62,15 @@ class CycleGanModel(Model):
     def _discriminator_loss(self, real: list[Tensor], source: int, target: int) -> Tensor:
         with torch.no_grad():
             translated = self.generators[source](real[source])
-        return game.discriminator_loss(self.block, self.discriminators[target], real[target], translated)
+        return game.discriminator_loss(self.rules, self.discriminators[target], real[target], translated)
 
     def _generator_loss(self, real: list[Tensor], source: int, target: int) -> Tensor:
         translated = self.generators[source](real[source])
-        loss = game.generator_loss(self.block, self.discriminators[target], real[target], translated)
+        loss = game.generator_loss(self.rules, self.discriminators[target], real[target], translated)
         return loss + self.block.cycle * l1_loss(self.generators[target](translated), real[source])
+
+    def averages(self) -> list[Tensor]:
+        return list(self.averaged.parameters())
 
     @torch.no_grad()
     def after_step(self, step: int) -> Figures:

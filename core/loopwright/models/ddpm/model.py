@@ -90,6 +90,9 @@ class DdpmModel(Model):
         clean = signal * noisy - spread * output if self._quick else (noisy - spread * output) / signal
         return clean.clamp(-1 - self.centre, 1 - self.centre) if self.data.is_images else clean
 
+    def averages(self) -> list[Tensor]:
+        return list(self.average.parameters())
+
     @torch.no_grad()
     def after_step(self, step: int) -> Figures:
         # A short memory at first, or the random first weights would linger.

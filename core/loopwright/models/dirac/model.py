@@ -15,10 +15,10 @@ from loopwright.progress import Progress
 ARROWS = 12  # along each side; an even number leaves none on the equilibrium
 
 
-class DiracModel(Model):
+class DiracModel(game.Game):
     def __init__(self, block: DiracGan) -> None:
-        super().__init__()
-        self.block, self.simultaneous = block, block.steps == "simultaneous"
+        super().__init__(block)
+        self.block = block
         self.generator, self.discriminator = nn.Linear(1, 1, bias=False), nn.Linear(1, 1, bias=False)
         self.place(block.theta, block.psi)
 
@@ -35,8 +35,8 @@ class DiracModel(Model):
     def loss(self, player: str, batch: Tensor) -> Tensor:
         theta = self.generator.weight
         if player == "generator":
-            return game.generator_loss(self.block, self.discriminator, batch, theta)
-        return game.discriminator_loss(self.block, self.discriminator, batch, theta.detach())
+            return game.generator_loss(self.rules, self.discriminator, batch, theta)
+        return game.discriminator_loss(self.rules, self.discriminator, batch, theta.detach())
 
     def descent(self) -> list[float]:
         """Where plain gradient descent would move (θ, ψ) from here."""

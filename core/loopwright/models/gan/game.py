@@ -5,8 +5,20 @@ from torch import Tensor, nn
 from torch.nn.functional import relu, softplus
 
 from loopwright.models.gan.block import Adversarial
+from loopwright.models.model import Model
 
 GRADIENT_PENALTY = 10.0
+
+
+class Game(Model):
+    def __init__(self, rules: Adversarial) -> None:
+        super().__init__()
+        self.simultaneous = rules.steps == "simultaneous"
+        self._own_rules = self.rules = rules
+
+    def damp(self, extra: float) -> None:
+        if self.rules.damping != (damping := self._own_rules.damping + extra):
+            self.rules = self._own_rules.changed(damping=damping)
 
 
 def generator_loss(rules: Adversarial, discriminator: nn.Module, real: Tensor, fake: Tensor) -> Tensor:

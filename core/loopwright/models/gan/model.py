@@ -47,11 +47,10 @@ def dcgan(latent: int, shape: tuple[int, ...], width: int) -> tuple[nn.Module, n
     return generator.append(nn.Tanh()), discriminator
 
 
-class GanModel(Model):
+class GanModel(game.Game):
     def __init__(self, block: Gan, data: Dataset) -> None:
-        super().__init__()
+        super().__init__(block)
         self.block, self.data, self.batches = block, data, Batches(data, block.batch)
-        self.simultaneous = block.steps == "simultaneous"
         self._centres: Tensor | None = None  # kept between the settings of one survey
         size = math.prod(data.shape)
         # The game is played on points of about unit radius, whatever units the data has.
@@ -82,7 +81,7 @@ class GanModel(Model):
         with torch.set_grad_enabled(player == "generator"):
             fake = self.generator(torch.randn(len(batch), self.latent, device=batch.device))
         loss = game.generator_loss if player == "generator" else game.discriminator_loss
-        return loss(self.block, self.discriminator, batch, fake)
+        return loss(self.rules, self.discriminator, batch, fake)
 
     def after_step(self, step: int) -> Figures:
         self._centres = None
