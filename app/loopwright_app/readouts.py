@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from loopwright.language.frontier import Truth
 from loopwright.plant.measured import Outlook
+from loopwright.plant.pilots import Pilot
 from loopwright.simulation.analysis import Analysis
 from loopwright.simulation.figures import StepFigures
 
@@ -140,3 +141,11 @@ def measures_of(truth: Truth | None) -> dict[str, Measure]:
         "new_statements": Measure("True and new", ".1%", "The exact share of true sentences not seen in training."),
     }
     return measures | rates if truth is Truth.EXACT else measures
+
+
+def pilot_readouts(pilot: Pilot) -> list[Readout]:
+    measures = MEASURES | {
+        "loss": Measure("Loss", ".4g", "The mean over the last third of the pilot run."),
+        "gradient": Measure("Gradient norm", ".3g", "The mean over the last third of the pilot run."),
+    }
+    return [measures[name].readout(value) for name, value in pilot.figures.items()]

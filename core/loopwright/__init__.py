@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from loopwright.plant.library import probe
+    from loopwright.plant.library import probe, tune
 
-__all__ = ["probe"]
+__all__ = ["probe", "tune"]
 
 
 def __getattr__(name: str) -> Any:

@@ -24,6 +24,7 @@ for command in (
     projects.examples,
     projects.simulate,
     plant.probe,
+    plant.tune,
     train.train,
     sample.sample,
     export.export,

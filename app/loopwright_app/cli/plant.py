@@ -9,13 +9,16 @@ from loopwright.diagram.plant import blocks_in_loop
 from loopwright.errors import LoopwrightError
 from loopwright.optim.blocks.base import Optimizer
 from loopwright.plant.measured import Outlook
+from loopwright.plant.pilots import LONGEST_USUAL, with_choice
 from loopwright.project.checkpoint_file import CheckpointFile
 from loopwright.project.probed import network_of
 from loopwright.project.project import Project
+from loopwright.project.project_file import save_project
 from loopwright.project.run import Run
 from loopwright_app.cli.common import (
     DeviceOption,
     JsonOption,
+    ProjectArgument,
     SetOption,
     load,
     parse_values,
@@ -23,7 +26,7 @@ from loopwright_app.cli.common import (
     print_rows,
     progress_display,
 )
-from loopwright_app.readouts import outlook_readouts
+from loopwright_app.readouts import outlook_readouts, pilot_readouts
 
 
 def probe(
@@ -65,6 +68,51 @@ def probe(
     form = "lr {lr:.3g}: stable up to {stable_lr:.2g}, diverges from about {critical_lr:.2g}"
     rows += [(name, form.format(**found)) for name, found in rates.items()]
     print_rows([*rows, ("Cost", f"{plant.cost} training steps, from step {trainer.step:,}")])
+
+
+def tune(
+    project: ProjectArgument,
+    steps: Annotated[
+        int | None, typer.Option(help=f"The run to tune for. The project's, up to {LONGEST_USUAL}, if left out.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the tuned project to a new file.")] = None,
+    device: DeviceOption = "auto",
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Choose optimizers and learning rates from a probe and pilot runs, at the cost of two runs."""
+    loaded = load(project, parse_values(assignments))
+    if out and out.exists():
+        raise LoopwrightError(f"{out} already exists. Choose another name.")
+    if out and not out.parent.is_dir():
+        raise LoopwrightError(f"The folder {out.parent} does not exist.")
+
+    from loopwright.training.plant_jobs import open_trainer, tune_trainer
+
+    with progress_display() as progress:
+        length = min(loaded.training.steps, LONGEST_USUAL) if steps is None else steps
+        tuning = tune_trainer(open_trainer(loaded, None, device, progress), length, progress)
+    best = tuning.pilots[0]
+    if out:
+        save_project(loaded.changed(diagram=with_choice(loaded.diagram, best.blocks), runs=None), out)
+    if as_json:
+        listed = [
+            {
+                "label": pilot.label,
+                "players": {player: {"type": block.kind, **dict(block)} for player, block in pilot.blocks.items()},
+                "steps": pilot.steps,
+                "diverged": not pilot.figures,
+                **pilot.figures,
+            }
+            for pilot in tuning.pilots
+        ]
+        print_json({"best": listed[0], "candidates": listed, "cost_runs": tuning.runs, "file": out and str(out)})
+        return
+    print(f"Best: {best.label}\n")
+    for pilot in tuning.pilots:
+        figures = ", ".join(f"{one.label.lower()} {one.text}" for one in pilot_readouts(pilot)) or "diverged"
+        print(f"{pilot.label:<{max(len(one.label) for one in tuning.pilots)}}  after {pilot.steps:>4} steps: {figures}")
+    print(f"\nWrote {out}" if out else "\nAdd --out FILE to write the tuned project.")
 
 
 def _locate(source: str, step: int | None, values: dict[str, Any]) -> tuple[Project, tuple[Path, int] | None]:

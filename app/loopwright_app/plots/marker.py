@@ -70,9 +70,13 @@ class Band(pg.GraphicsObject, Themed):  # type: ignore[misc]
         across, low, high = (drawable(values, log=log) for values, log in zip(self.points, (x, y, y), strict=True))
         if y:  # a band that reaches below zero is cut off a decade under its top
             low = np.where(self.points[1] <= 0, high - 1, low)
-        kept = np.isfinite(across + low + high)
+        kept = np.flatnonzero(np.isfinite(across + low + high))
         self.prepareGeometryChange()
-        self._path = pg.arrayToQPath(np.r_[across[kept], across[kept][::-1]], np.r_[high[kept], low[kept][::-1]])
+        self._path = QPainterPath()
+        for part in np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1):  # a gap in the values is one in the band
+            self._path.addPath(
+                pg.arrayToQPath(np.r_[across[part], across[part][::-1]], np.r_[high[part], low[part][::-1]])
+            )
         self.informViewBoundsChanged()
         self.update()
 

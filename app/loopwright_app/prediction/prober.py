@@ -34,7 +34,7 @@ class Prober(QObject):
         self.job.ended.connect(self._end)
         document.changed.connect(self._follow)
         document.opened.connect(self._forget)
-        session.state_changed.connect(self._give_way)
+        session.state_changed.connect(self._follow_session)
 
     def work_unasked(self) -> None:
         self._works_unasked = True
@@ -82,13 +82,18 @@ class Prober(QObject):
             self._document.plant = None
             self._document.plant_changed.emit()
 
-    def _give_way(self) -> None:
-        """A run needs the processor more than a probe that nobody asked for."""
-        if self._session.state is State.IDLE:
-            self._quiet.start()
-        elif self.job.is_busy and not self._was_asked:
+    def _follow_session(self) -> None:
+        self.work_on() if self._session.state is State.IDLE else self.give_way()
+
+    def give_way(self) -> None:
+        """Other work needs the processor more than a probe that nobody asked for."""
+        self._quiet.stop()
+        if self.job.is_busy and not self._was_asked:
             self.job.cancel()
             self._asked_wiring = None
+
+    def work_on(self) -> None:
+        self._quiet.start()
 
     def _take(self, events: list[Event]) -> None:
         plant = self._document.plant = MeasuredPlant.from_json(events[-1]["result"])

@@ -2,18 +2,21 @@
 
 import contextlib
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction
 
 from loopwright.errors import LoopwrightError
 from loopwright.plant.measured import Outlook
 from loopwright.project.project import Project
 from loopwright.simulation.analysis import Analysis
-from loopwright_app.language.jobs import Line
+from loopwright_app.language.jobs import Job, Line
+from loopwright_app.prediction.forecasts import ForecastLayer
+from loopwright_app.prediction.kick import KickDialog
 from loopwright_app.prediction.prober import Prober
 from loopwright_app.prediction.ranges import show_ranges
+from loopwright_app.prediction.tuning import TuneDialog
 
 if TYPE_CHECKING:
     from loopwright_app.window import MainWindow
@@ -33,7 +36,14 @@ class PredictionTools(QObject):
         self.probe = commands.add(menu, "&Probe", self._probe_or_cancel, "Ctrl+Shift+P", "mdi6.radar")
         self.checkpoints = menu.addMenu("Probe at a &checkpoint")
         self.checkpoints.aboutToShow.connect(self._list_checkpoints)
-        self._put_before_train(self.probe)
+        self.kick = commands.add(menu, "&Kick test", self._open_kick, "Ctrl+K", "mdi6.pulse")
+        self.kick.setIconText("Kick")
+        self.tune = commands.add(menu, "&Tune...", self._open_tuner, "Ctrl+T", "mdi6.auto-fix")
+        for action in (self.probe, self.kick, self.tune):
+            commands.toolbar.insertAction(commands.train, action)
+        self.kick_job, self.tune_job = Job("kick", self.line), Job("tune", self.line)
+        self.dialog: KickDialog | TuneDialog | None = None
+        self.forecasts = ForecastLayer(window.training, window.library)
         self.prober.job.progressed.connect(window.status.show_side_job)
         self.prober.job.began.connect(self._show_state)
         self.prober.job.ended.connect(self._show_state)
@@ -43,11 +53,26 @@ class PredictionTools(QObject):
 
     def close(self) -> None:
         """End the work in the background."""
+        if self.dialog:
+            self.dialog.reject()
         self.prober.close()
         self.line.close()
 
-    def _put_before_train(self, action: QAction) -> None:
-        self._window.commands.toolbar.insertAction(self._window.commands.train, action)
+    def _open_kick(self) -> None:
+        self._open(lambda: KickDialog(self._window, self.kick_job, self.prober.request()))
+
+    def _open_tuner(self) -> None:
+        self._open(lambda: TuneDialog(self._window, self.tune_job, self._window.document, self._window.session.device))
+
+    def _open(self, make: Callable[[], KickDialog | TuneDialog]) -> None:
+        self.prober.give_way()
+        self.dialog = make()
+        self.dialog.finished.connect(self._take_closing)
+        self.dialog.open()
+
+    def _take_closing(self) -> None:
+        self.dialog = None
+        self.prober.work_on()
 
     def _probe_or_cancel(self) -> None:
         self.prober.job.cancel() if self.prober.job.is_busy else self.prober.probe()

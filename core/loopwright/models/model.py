@@ -1,5 +1,7 @@
 """What the training loop asks of a model."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -44,6 +46,16 @@ class Model(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @contextlib.contextmanager
+    def examined(self) -> Iterator[None]:
+        """For as long as an examiner looks."""
+        self.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            self.train()
 
     def fixed_noise(self, count: int, *shape: int, stream: int = 0) -> Tensor:
         """The same Gaussian draws at every step, on every device and in every run, whatever the count."""

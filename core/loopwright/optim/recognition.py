@@ -1,7 +1,9 @@
-"""Finds the block that does what a `torch.optim.Optimizer` does."""
+"""From a `torch.optim.Optimizer` to the block that does the same, and back."""
 
 import torch
+from torch.optim.optimizer import ParamsT
 
+from loopwright import optim
 from loopwright.errors import LoopwrightError
 from loopwright.optim.blocks import adam, nadam, radam, sgd
 from loopwright.optim.blocks.base import Optimizer
@@ -33,3 +35,13 @@ def block_of(optimizer: torch.optim.Optimizer) -> tuple[Optimizer, float]:
             (adam.AdamW, group) if block_type is adam.Adam else (block_type, group | {"weight_decay": 0})
         )
     return block_from_group(block_type, group), 1 - group.get("dampening", 0) if group.get("momentum") else 1
+
+
+def optimizer_of(block: Optimizer, params: ParamsT) -> BlockOptimizer:
+    kinds = (getattr(optim, name) for name in optim.__all__)
+    kind = next(kind for kind in kinds if vars(kind).get("block_type") is type(block))
+    values = dict(block)
+    if "beta1" in values:
+        values["betas"] = values.pop("beta1"), values.pop("beta2")
+    made: BlockOptimizer = kind(params, **values)
+    return made

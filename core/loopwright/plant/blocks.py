@@ -19,7 +19,12 @@ class Governor(Primitive):
         1.2, "How far below the linear limit the gain is kept.", ge=1, le=1000, slider=(1, 20), log=True, unit="×"
     )
     damping: float = parameter(
-        1.0, "The most closed-loop damping that it may add to a game.", ge=0, le=100, slider=(0, 2), label="Most damping"
+        1.0,
+        "The most closed-loop damping that it may add to a game.",
+        ge=0,
+        le=100,
+        slider=(0, 2),
+        label="Most damping",
     )
 
     def emit(self, net: Netlist, inputs: dict[str, Signal]) -> Signal:

@@ -10,10 +10,11 @@ from loopwright.diagram.netlist import Floats
 AHEAD = 20
 FEWEST, MOST = 30, 160
 """How many past losses a forecast needs, and uses."""
-QUANTILE = 0.9
+NEAR, FAR = slice(0, 3), slice(AHEAD // 2, AHEAD)
 FADE = 40
 """The age in steps at which a past error counts for 1/e."""
-SHARP = 6
+SHARPNESS = 10
+"""How strongly the blend favours the filter with the least error."""
 _MEMORIES, _CARRIED = (3, 8, 24), (0, 0.5, 1)
 """How many steps a fitted line remembers, and how much of its slope is carried on."""
 
@@ -35,14 +36,16 @@ def forecast(losses: Floats, step: int) -> Forecast:
     origins = np.arange(len(losses))[:, None]
     ages = len(losses) - 1 - origins - np.arange(1, AHEAD + 1)
     heed = np.where((ages >= 0) & (origins >= 4), np.exp(-np.abs(ages) / FADE), 0)
-    heed[:, : AHEAD // 2] = 0  # the far end is what counts
-    misses = np.abs(past - outcomes) + 1e-30
-    # Each moment counts alike, however large the loss was then.
-    scores = (misses / misses.mean(axis=(0, 2), keepdims=True, where=(heed > 0) | ~heed.any(1)[:, None]) * heed).sum(axis=(1, 2))
-    shares = (scores.min() / scores) ** SHARP
+    misses = np.abs(past - outcomes) * (heed > 0)
+    # Each moment counts alike, however large the loss was then. The far end is what tells the filters apart.
+    relative = misses[..., FAR] / (misses[..., FAR].mean(axis=(0, 2), keepdims=True) + 1e-300)
+    scores = (relative * heed[:, FAR] * (heed[:, FAR] > 0).mean(axis=1, keepdims=True)).sum(axis=(1, 2)) + 1e-9
+    shares = (scores.min() / scores) ** SHARPNESS
     blend = np.tensordot(shares / shares.sum(), past, 1)
-    width = np.quantile(np.abs(blend - outcomes), QUANTILE, weights=heed, method="inverted_cdf")
-    return Forecast(blend[-1], blend[-1] - width, blend[-1] + width)
+    errors = np.abs(blend - outcomes)
+    near, far = (np.quantile(errors[:, end], 0.9, weights=heed[:, end], method="inverted_cdf") for end in (NEAR, FAR))
+    widths = np.interp(np.arange(AHEAD), [0, FAR.start], [min(near, far), far])
+    return Forecast(blend[-1], blend[-1] - widths, blend[-1] + widths)
 
 
 def _filtered(losses: Floats, step: int) -> Floats:

@@ -122,7 +122,9 @@ class Governing:
         lasting = len(record.recent) >= 5 and statistics.median(record.recent[-5:]) > record.good_level + tolerated
         if lasting or value > record.good_level + 10 * tolerated:
             what = "gradient" if self._is_game else "loss"
-            raise Diverged(f"Diverged at step {self._rig.step}: the {what} rose from {record.good_level:.3g} to {value:.3g}.")
+            raise Diverged(
+                f"Diverged at step {self._rig.step}: the {what} rose from {record.good_level:.3g} to {value:.3g}."
+            )
 
     def _go_back(self, cause: Diverged) -> None:
         rig, record = self._rig, self.record
@@ -147,7 +149,9 @@ class Governing:
 
     def _report(self, action: str, **details: int) -> None:
         self.apply()
-        self.actions.append({"action": action, "gains": dict(self.record.gains), "damping": self.record.damping, **details})
+        self.actions.append(
+            {"action": action, "gains": dict(self.record.gains), "damping": self.record.damping, **details}
+        )
 
 
 def _allowed_gain(loop: ReducedLoop, player: str, first_curvature: float) -> float:

@@ -1,6 +1,8 @@
 """What a kick test found. Needs no torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,6 +23,13 @@ class Kick:
     @property
     def r_squared(self) -> float:
         return r_squared(self.real, self.simulated)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"real": self.real.tolist(), "simulated": self.simulated.tolist()}
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{**values, "real": np.array(values["real"]), "simulated": np.array(values["simulated"])})
 
 
 def r_squared(real: Floats, simulated: Floats) -> float:

@@ -1,16 +1,21 @@
 """`probe` and `tune` for a network in the user's own script."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim.optimizer import ParamsT
 
 from loopwright.diagram.compiler import compile_block
+from loopwright.errors import LoopwrightError
 from loopwright.optim.blocks.base import Optimizer
-from loopwright.optim.recognition import block_of
+from loopwright.optim.recognition import block_of, optimizer_of
+from loopwright.plant.pilots import Tuning
 from loopwright.plant.probing import linearise_rig
 from loopwright.plant.script_rig import PLAYER, ScriptRig
 from loopwright.plant.trials import try_rates
+from loopwright.plant.tuner import tune_rig
 
 NOMINAL_RATE = 1e-3  # the limit is found as a factor on this, so that the optimizer's own rate has no say
 
@@ -61,3 +66,33 @@ def probe(loss_fn: Callable[[], Tensor], params: Iterable[Tensor]) -> ProbedNetw
     0.25
     """
     return ProbedNetwork(ScriptRig(loss_fn, params))
+
+
+class Tuned:
+    """The best candidate, with all that were tried in `pilots`."""
+
+    def __init__(self, tuning: Tuning) -> None:
+        self.pilots, self.runs = tuning.pilots, tuning.runs
+        block = tuning.pilots[0].blocks[PLAYER]
+        assert isinstance(block, Optimizer)
+        self._block, self.lr = block, block.lr
+
+    def optimizer(self, params: ParamsT) -> torch.optim.Optimizer:
+        return optimizer_of(self._block, params)
+
+    def __repr__(self) -> str:
+        return f"Tuned({self.pilots[0].label})"
+
+
+def tune(make_model: Callable[[], nn.Module], loss_fn: Callable[[Any], Tensor], steps: int = 300) -> Tuned:
+    """Choose an optimizer and its learning rate for a run of `steps`, at the cost of two such runs.
+
+    `make_model()` gives a fresh network, and `loss_fn(model)` draws a batch and returns its loss.
+    """
+    with torch.random.fork_rng([]):
+        model = make_model()
+    if not isinstance(model, nn.Module):
+        raise LoopwrightError(f"make_model must return a torch.nn.Module; got {type(model).__name__}.")
+    rig = ScriptRig(lambda: loss_fn(model), model.parameters())
+    with rig.attached():
+        return Tuned(tune_rig(rig, lambda choice: {PLAYER: compile_block(choice[PLAYER])}, steps))

@@ -63,10 +63,10 @@ class Outlook:
         else:
             remarks.append(f"{_times(limit)} below the limit" if math.isfinite(limit) else "no limit found")
             remarks += ["at the edge of stability"] * (self.limits.linear <= 1)
-        if not self.reliable:
-            remarks.append(f"{UNRELIABLE} of the response")
-        elif self.ringing_steps:
+        if self.ringing_steps:
             remarks.append(f"rings every {self.ringing_steps:.0f} steps")
+        if not self.reliable and limit > 1:
+            remarks.append(f"{UNRELIABLE} of the response")
         return ", ".join(remarks)
 
 
@@ -117,7 +117,7 @@ class MeasuredPlant:
             Limits(min(limits.linear for limits in by_player.values()), divergence),
             by_player,
             {name: loop.curvature(name) for name in loop.controllers},
-            loop.ringing_steps if reliable else None,
+            loop.ringing_steps if reliable or (loop.is_predictable and divergence > 1) else None,
             reliable,
             tried or self.quadratic,
         )

@@ -11,6 +11,10 @@ from loopwright.diagram.parameters import Settings
 from loopwright.diagram.plant import blocks_in_loop, find_plant
 from loopwright.optim.blocks.base import Optimizer
 
+FEWEST_STEPS = 50
+LONGEST_USUAL = 3000
+"""Unless told otherwise, the tuner plans for the project's run, up to this many steps."""
+
 Choice = Mapping[str, Block]
 """For each player an optimizer or, in a loop of the user's own making, a Gain. Empty for the loops as they are."""
 

@@ -90,7 +90,9 @@ def sharpest_directions(found: Findings, normalised: Container[str]) -> Vectors:
     return found.subspace.lift(np.concatenate([top / np.linalg.norm(top) for top in tops]))
 
 
-def _product(rig: Rig, effort: Effort, norms: Mapping[str, float], at_home: tuple[Tensor, Vectors] | None, progress: Progress) -> Product:
+def _product(
+    rig: Rig, effort: Effort, norms: Mapping[str, float], at_home: tuple[Tensor, Vectors] | None, progress: Progress
+) -> Product:
     steps, done = range(rig.step, rig.step + effort.averaged), 0
     product = Differences(rig, steps, norms, at_home) if rig.replays else second_derivatives(rig)
 

@@ -128,6 +128,11 @@ class ReducedLoop:
         return bool((np.abs(poles[slow]) > RUNAWAY_POLE).any())
 
     @property
+    def is_predictable(self) -> bool:
+        """Whether the losses keep to their course. They do at the edge of stability, but not far past it."""
+        return self.margin > 1 / 3 and not (self.is_game and self.runs_away)
+
+    @property
     def order(self) -> int:
         return int(self._memories[-1].stop)
 

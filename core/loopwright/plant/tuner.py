@@ -14,13 +14,12 @@ from loopwright.errors import LoopwrightError, NotFinite
 from loopwright.optim.blocks.adam import Adam
 from loopwright.optim.blocks.sgd import Sgd, Sgdm
 from loopwright.plant.divergence import Diverged
-from loopwright.plant.pilots import Choice, Pilot, Tuning, at_rate
+from loopwright.plant.pilots import FEWEST_STEPS, Choice, Pilot, Tuning, at_rate
 from loopwright.plant.probing import Effort, linearise_rig
 from loopwright.plant.reduction import Reduction
 from loopwright.plant.rig import Reading, Rig
 from loopwright.progress import Progress, silent
 
-FEWEST_STEPS = 50
 BUDGET = 2
 """In full runs."""
 FINALISTS = 2

@@ -37,6 +37,9 @@ class TrainingSettings(Settings):
     sample_every: int = _interval(50, "How often a few samples are stored.")
     measure_every: int = _interval(250, "How often hallucination and creativity are measured.")
     checkpoint_every: int = _interval(1000, "How often the weights are stored, and the choices for α measured.")
+    probe_share: float = parameter(
+        0.06, "The most of a run's time that goes to its live margin and forecast.", ge=0, le=0.5, slider=(0, 0.2)
+    )
 
 
 class Project(Settings):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors
@@ -10,7 +11,10 @@ import torch
 
 from loopwright.errors import LoopwrightError
 from loopwright.files import write_atomically
+from loopwright.optim.update import State
 from loopwright.plant.divergence import Diverged, DivergenceWatch
+from loopwright.plant.governor import Record
+from loopwright.plant.rig import Snapshot
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
 from loopwright.training.trainer import Trainer
@@ -19,9 +23,10 @@ from loopwright.training.trainer import Trainer
 def save_checkpoint(trainer: Trainer, folder: RunFolder) -> None:
     """Raises `Diverged` rather than store a state that cannot be trained on."""
     tensors = {f"model/{name}": tensor for name, tensor in trainer.model.state_dict().items()}
-    for name, player in trainer.players.items():
-        for memory, row in player.state.get("rows", {}).items():
-            tensors[f"controller/{name}/{memory}"] = player.state["memory"][row]
+    tensors |= _memories({name: player.state for name, player in trainer.players.items()}, "controller")
+    if good := trainer.governing.good:
+        tensors |= {f"governor/tensors/{index}": tensor for index, tensor in enumerate(good.tensors)}
+        tensors |= _memories(good.states, "governor/controller")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise Diverged(f"Diverged at step {trainer.step}: the weights or their optimizer's state are not finite.")
     state = {
@@ -29,10 +34,19 @@ def save_checkpoint(trainer: Trainer, folder: RunFolder) -> None:
         "step": trainer.step,
         "seconds": trainer.seconds,
         "divergence": dataclasses.asdict(trainer.watch),
+        "governor": dataclasses.asdict(trainer.governing.record),
     }
     copies = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
     content = safetensors.torch.save(copies, {"loopwright": json.dumps(state)})
     write_atomically(folder.checkpoint_file(trainer.step), content)
+
+
+def _memories(states: Mapping[str, State], prefix: str) -> dict[str, torch.Tensor]:
+    return {
+        f"{prefix}/{player}/{memory}": state["memory"][row]
+        for player, state in states.items()
+        for memory, row in state.get("rows", {}).items()
+    }
 
 
 def load_checkpoint(folder: RunFolder, step: int, device: torch.device) -> Trainer:
@@ -42,10 +56,13 @@ def load_checkpoint(folder: RunFolder, step: int, device: torch.device) -> Train
             state = json.loads(file.metadata()["loopwright"])
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         values, watch = dict(state["values"]), DivergenceWatch(**state["divergence"])
+        record = Record(**state["governor"])
     except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise LoopwrightError(f"Cannot read the checkpoint {path}: {error}") from None
     trainer = Trainer(open_project(folder.project_file).with_values(values), device)
     trainer.step, trainer.seconds, trainer.watch = step, state["seconds"], watch
+    trainer.governing.record = record
+    trainer.governing.apply()
     _restore(trainer, tensors, path)
     return trainer
 
@@ -54,14 +71,19 @@ def _restore(trainer: Trainer, tensors: dict[str, torch.Tensor], path: Path) -> 
     def under(prefix: str) -> dict[str, torch.Tensor]:
         return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
+    def state_of(name: str, prefix: str) -> State:
+        memories, weights = under(f"{prefix}/{name}/"), trainer.players[name].weights
+        memory = weights.new_empty(len(memories), len(weights))
+        for row, stored in zip(memory, memories.values(), strict=True):
+            row.copy_(stored)
+        return {"step": trainer.step, "rows": {key: row for row, key in enumerate(memories)}, "memory": memory}
+
     try:
         trainer.model.load_state_dict(under("model/"))
         for name, player in trainer.players.items():
-            memories = under(f"controller/{name}/")
-            memory = player.weights.new_empty(len(memories), len(player.weights))
-            for row, stored in zip(memory, memories.values(), strict=True):
-                row.copy_(stored)
-            rows = {memory_name: row for row, memory_name in enumerate(memories)}
-            player.state = {"step": trainer.step, "rows": rows, "memory": memory}
+            player.state = state_of(name, "controller")
+        if good := under("governor/tensors/"):
+            states = {name: state_of(name, "governor/controller") for name in trainer.players}
+            trainer.governing.good = Snapshot([good[key].to(trainer.device) for key in sorted(good, key=int)], states)
     except RuntimeError:
         raise LoopwrightError(f"The checkpoint {path} does not fit the model. Has the data changed?") from None

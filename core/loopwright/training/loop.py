@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import torch
-
 from loopwright.errors import LoopwrightError, NotFinite
 from loopwright.models.model import Examiner
 from loopwright.plant.divergence import Diverged
@@ -24,6 +22,7 @@ from loopwright.training.checkpoint import load_checkpoint, save_checkpoint
 from loopwright.training.commands import Command, Commands
 from loopwright.training.devices import choose_device
 from loopwright.training.firing import watch_rules
+from loopwright.training.live import LiveProbe
 from loopwright.training.trainer import Trainer
 
 
@@ -34,6 +33,7 @@ class Training:
         self.trainer, self.writer = trainer, writer
         self._examiner, self._progress = examiner, progress
         self._saved_step = -1
+        self.live = LiveProbe(trainer)
         watch_rules(trainer, writer)
 
     @classmethod
@@ -92,9 +92,12 @@ class Training:
                 return Status.STOPPED
             began = time.perf_counter()
             values = trainer.advance()
-            self.writer.log(
-                trainer.step, {"seconds": round(trainer.seconds + time.perf_counter() - began, 4), **values}
-            )
+            seconds = time.perf_counter() - began
+            self.writer.log(trainer.step, {"seconds": round(trainer.seconds + seconds, 4), **values})
+            for action in trainer.governing.actions:
+                self.writer.log(trainer.step, {"event": "governor", **action})
+            if probed := self.live.follow(values, seconds):
+                self.writer.log(trainer.step, probed)
             if trainer.step == settings.steps:
                 trainer.watch.check_end(trainer.step)
             if trainer.step % settings.checkpoint_every == 0 or trainer.step == settings.steps:
@@ -161,13 +164,11 @@ class Training:
 
     @contextlib.contextmanager
     def _examining(self) -> Iterator[None]:
-        self.trainer.model.eval()
         try:
-            with torch.no_grad():
+            with self.trainer.model.examined():
                 yield
         except NotFinite:
             raise Diverged(f"Diverged at step {self.trainer.step}: the model's output is not finite.") from None
-        self.trainer.model.train()
 
 
 def _describe(trainer: Trainer, examiner: Examiner | None) -> RunInfo:

@@ -90,4 +90,6 @@ class Trainer(Rig):
         self.programs = compile_controllers(project.diagram, *find_model(project.diagram))
         self.project = project
         self.governing.blocks = self._governors()
+        if gains:
+            self.governing.record.next_look = self.step
         return changed

@@ -18,7 +18,7 @@ from loopwright.models.cyclegan.examiner import Direction, TranslationExaminer
 from loopwright.models.cyclegan.networks import PAPER_SIDE, conform
 from loopwright.models.examiner import to_pixels
 from loopwright.models.gan import game
-from loopwright.models.model import Examiner, Figures, Model
+from loopwright.models.model import Examiner, Figures
 from loopwright.progress import Progress
 
 SMALLEST_SIDE = 4

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from loopwright.errors import LoopwrightError
 from loopwright.models.dirac.block import DiracGan
 from loopwright.models.gan import game
-from loopwright.models.model import Arrays, Examiner, Figures, Model
+from loopwright.models.model import Arrays, Examiner, Figures
 from loopwright.progress import Progress
 
 ARROWS = 12  # along each side; an even number leaves none on the equilibrium

@@ -12,7 +12,7 @@ from loopwright.models.examiner import SampleExaminer
 from loopwright.models.gan import game
 from loopwright.models.gan.block import Gan
 from loopwright.models.gan.truncation import POOL, cluster_latents
-from loopwright.models.model import Examiner, Figures, Model
+from loopwright.models.model import Examiner, Figures
 from loopwright.progress import Progress
 
 TRUNCATIONS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.2)
