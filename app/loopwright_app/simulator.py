@@ -1,5 +1,6 @@
 """Keeps the response and its analysis in step with the project."""
 
+import contextlib
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -31,13 +32,15 @@ class Simulator(QObject):
         self._ready = self._stale = self._analysing = False
         self.design: Design | None = None
         """The project's loop, unless it has a fault or is not yet simulated."""
-        self._prefers_measured = True
+        self.prefers_measured: bool | None = None
+        """The user's choice of plant. Until there is one, a new measured plant shows if its response can be trusted."""
+        self._trusts_measured = False
         self._pause = QTimer(self, singleShot=True, interval=ANALYSIS_PAUSE_MS)
         self._pause.timeout.connect(self._analyse)
         self._kernel_loaded.connect(self._begin)
         self._analysis_ended.connect(self._take_analysis)
         document.changed.connect(self._follow)
-        document.plant_changed.connect(self._simulate)
+        document.plant_changed.connect(self._take_plant)
 
     def start(self) -> None:
         self._thread.submit(load_kernel).add_done_callback(lambda _: self._kernel_loaded.emit())
@@ -48,7 +51,7 @@ class Simulator(QObject):
 
     def prefer_measured(self, measured: bool) -> None:
         """Which plant to close the loop around, once there is a measured one."""
-        self._prefers_measured = measured
+        self.prefers_measured = measured
         self._simulate()
 
     def close(self) -> None:
@@ -67,11 +70,18 @@ class Simulator(QObject):
         if (before.diagram, before.simulation) != (after.diagram, after.simulation):
             self._simulate()
 
+    def _take_plant(self) -> None:
+        plant, self._trusts_measured = self._document.plant, False
+        with contextlib.suppress(LoopwrightError):  # `_simulate` reports it
+            self._trusts_measured = plant is not None and plant.outlook(self._document.diagram).reliable
+        self._simulate()
+
     def _simulate(self) -> None:
         if not self._ready or self.signalsBlocked():
             return
         project = self._document.project
-        design = Design(project.diagram, project.simulation, self._document.plant if self._prefers_measured else None)
+        is_measured = self._trusts_measured if self.prefers_measured is None else self.prefers_measured
+        design = Design(project.diagram, project.simulation, self._document.plant if is_measured else None)
         try:
             response = design.response
         except LoopwrightError as error:

@@ -40,7 +40,7 @@ class StatusBar(QStatusBar):
 
     def show_outlook(self, outlook: Outlook, where: str) -> None:
         details = "\n".join(f"{one.label}: {one.text}. {one.method}" for one in outlook_readouts(outlook))
-        self._show(*_SIGNS[outlook.limits.stability], f"{outlook.verdict}   (your network, {where})", details)
+        self._show(*_SIGNS[outlook.stability], f"{outlook.verdict}   (your network, {where})", details)
 
     def show_side_job(self, task: str, share: float = 0) -> None:
         """The progress of a probe, which gives way to that of a run. No task means that it has ended."""

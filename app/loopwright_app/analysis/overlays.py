@@ -130,7 +130,7 @@ def _cells(row: Compared) -> list[str]:
     design, found = row.overlay.design, row.analysis
     rate = next(iter(rates(design.diagram).values()), None) if design.loop.error_row is not None else None
     settling = found.figures.settling_seconds
-    stability = design.outlook.limits.stability if design.outlook else found.stability
+    stability = design.outlook.stability if design.outlook else found.stability
     return [
         ABSENT if rate is None else f"{rate:.2g}",
         quantity(row.limit, "×"),

@@ -10,7 +10,8 @@ from PySide6.QtCore import Qt
 
 from loopwright.diagram.blocks.sources import Square
 from loopwright.diagram.netlist import Floats
-from loopwright.simulation.analysis import Stability, figures_of, final_value, stability_of
+from loopwright.plant.reduction import RUNAWAY_POLE
+from loopwright.simulation.analysis import figures_of, final_value
 from loopwright.simulation.design import Design
 from loopwright.simulation.figures import BAND, StepFigures, hovering, rise_times, seconds_worth_showing
 from loopwright.simulation.response import Response
@@ -22,7 +23,10 @@ from loopwright_app.readouts import Readout, figure_readouts, quantity
 from loopwright_app.widgets import Tabs, tooltip
 
 WILD = 30  # a rival that swings this far does not get to set the axes
-_RUNAWAY = "The linear model grows, where a real run may\nonly hover. The status bar has the verdict."
+_RUNAWAY = (
+    "No reliable prediction. The loop is past its linear limit, where a real network adapts or diverges. "
+    "Lower the learning rate to see a response, or choose the textbook plant."
+)
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,9 @@ class TimeView(View[Trace]):
     def draw(self, design: Design, own: Trace, others: Sequence[tuple[Overlay, Trace]]) -> None:
         plot, clock, response = self.plot, Clock.of(design), own.response
         self.readouts.show_readouts(step_readouts(own.figures, clock))
+        if design.plant and _grows_fast(design) and not others:
+            plot.say(_RUNAWAY)
+            return
         if len(response.times) < 2:
             plot.say("The response runs away in its first step.")
             return
@@ -98,9 +105,6 @@ class TimeView(View[Trace]):
         plot, settings, figures, final, response = self.plot, design.settings, own.figures, own.final, own.response
         (_, right), (low, high) = plot.viewRange()
         driven = design.loop.error_row is not None
-        if design.plant and stability_of(design) is Stability.UNSTABLE:
-            plot.note("caution", 0, high, _RUNAWAY, (0, 0), theme.MUTED)
-            return
         if driven and (settings.disturbance or settings.source in ("sine", "noise")):
             error = float(np.sqrt(np.mean((response.traces["reference"] - response.values) ** 2)))
             plot.note("error", right, high, f"RMS error {error:.3g}", (1, 0))
@@ -135,6 +139,10 @@ class TimeView(View[Trace]):
         elif settings.source == "step" and (cycle := hovering(response.values)):
             text = f"keeps swinging ±{100 * cycle[1] / abs(final):.2g}%"
             plot.note("swing", right, final - cycle[1], text, (1, 0))
+
+
+def _grows_fast(design: Design) -> bool:
+    return bool(np.abs(design.poles).max(initial=0) > RUNAWAY_POLE)
 
 
 def _styles(response: Response, others: Sequence[object]) -> dict[str, tuple[str, Qt.PenStyle, int]]:

@@ -45,10 +45,6 @@ class BlockStates(QObject):
         self._verdict = f"{'measured' if measured else 'textbook'}: {stability}"
         self._show_states()
 
-    def show_verdict(self, verdict: str) -> None:
-        self._verdict = verdict
-        self._show_states()
-
     def _take_problem(self, error: LoopwrightError) -> None:
         self._verdict, self._traces = "", {}
         self._scene.mark_problem(error)

@@ -49,7 +49,7 @@ def probe(
     rates = _rates(project, outlook)
     if as_json:
         result = {
-            "stability": outlook.limits.stability,
+            "stability": outlook.stability,
             "verdict": outlook.verdict,
             "step": trainer.step,
             "limit": outlook.limits.divergence,

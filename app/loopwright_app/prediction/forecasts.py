@@ -69,25 +69,25 @@ class ForecastLayer(QObject):
         parts = [np.zeros((4, 0))]
         for step, probe in run.events["probe"][-MOST_FORECASTS:]:
             if found := probe["forecasts"].get(player):
-                x = self._panel.x_of(run, step + 1.0 + np.arange(len(found["middle"])))
+                x = self._panel.x_of(run, np.arange(step + 1, step + 1 + len(found["middle"]), dtype=float))
                 parts += [np.array([x, found["middle"], found["low"], found["high"]], float), np.full((4, 1), math.nan)]
         return np.hstack(parts)
 
     def _compare(self, run: Run, probe: dict[str, Any], player: str) -> None:
         real = ringing.of_losses(*run.series(f"loss/{player}"))
         expected = ringing.of_pole(complex(*probe["pole"]), probe["ringing_steps"])
+        rows = [
+            (name, quantity(one, unit), quantity(other, unit)) for name, one, other, unit in _paired(expected, real)
+        ]
         if probe["reliable"]:
-            pairs = [
-                f"{quantity(one, unit)} | {quantity(other, unit)}" for one, other, unit in _rounded(expected, real)
-            ]
-            text = "Predicted | run:  overshoot {},  settling {},  period {} steps".format(*pairs)
+            text = "Predicted/run: " + ", ".join(f"{name} {one}/{other}" for name, one, other in rows)
         else:
-            texts = [quantity(value, unit) for _, value, unit in _rounded(expected, real)]
-            text = f"{UNRELIABLE.capitalize()}.  " + "Run: overshoot {}, settling {}, period {} steps".format(*texts)
+            text = f"{UNRELIABLE.capitalize()}. Run: " + ", ".join(f"{name} {other}" for name, _, other in rows)
+        text = f"Margin {self.strip.latest}.  {text} steps"
         self.figures.setText(text)
         self.figures.setToolTip(tooltip(f"{text}\n{_METHOD}"))
 
 
-def _rounded(*sides: ringing.Ringing) -> list[tuple[Any, ...]]:
-    pairs = zip(*([value and float(f"{value:.2g}") for value in side] for side in sides), strict=True)
-    return [(*pair, unit) for pair, unit in zip(pairs, ("%", "", ""), strict=True)]
+def _paired(*sides: ringing.Ringing) -> list[tuple[Any, ...]]:
+    rounded = ([value and float(f"{value:.2g}") for value in side] for side in sides)
+    return list(zip(("overshoot", "settling", "period"), *rounded, ("%", "", ""), strict=True))

@@ -12,7 +12,7 @@ from loopwright_app import theme
 from loopwright_app.plots.marker import Rule
 from loopwright_app.plots.plot import Curve, Plot
 from loopwright_app.plots.training import TrainingPanel
-from loopwright_app.readouts import quantity
+from loopwright_app.readouts import ABSENT, quantity
 from loopwright_app.widgets import tooltip
 
 LOWEST, HIGHEST = 0.1, 100
@@ -27,7 +27,7 @@ class MarginStrip(Plot):
     def __init__(self, panel: TrainingPanel) -> None:
         super().__init__("Live margin", "")
         self._panel = panel
-        self.setFixedHeight(40)
+        self.setFixedHeight(32)
         self.setToolTip(tooltip(_METHOD))
         self.hideAxis("bottom")
         self.setMouseEnabled(x=True, y=False)
@@ -41,6 +41,7 @@ class MarginStrip(Plot):
         for item in (Rule(0, theme.RED, upright=False), self.margins, self.marks):
             self.addItem(item)
         self.rollbacks: list[Rule] = []
+        self.latest = ABSENT
 
     def _wrap_legend(self) -> None:
         """It has no legend, and no room to spare for one."""
@@ -60,7 +61,7 @@ class MarginStrip(Plot):
         self.margins.draw(self._panel.x_of(run, np.array([step for step, _ in probes], float)), heights, theme.GREEN)
         top = max(heights.max(initial=0), 1) + 0.6
         self.setYRange(min(heights.min(initial=0), 0) - 0.5, top, padding=0)
-        self.x_name = f"margin {quantity(float(f'{margins[-1]:.2g}'), '×')}" if probes else ""
+        self.latest = quantity(float(f"{margins[-1]:.2g}"), "×") if probes and margins[-1] < math.inf else ABSENT
         spots = []
         for step, action in actions[-MOST_MARKS:]:
             x, text = float(self._panel.x_of(run, np.array(float(step)))), _describe(step, action)

@@ -101,12 +101,13 @@ class PredictionTools(QObject):
 
     def _judge(self, analysis: Analysis) -> None:
         window, self.outlook = self._window, None
-        if plant := window.document.plant:
+        design, plant = window.simulator.design, window.document.plant
+        if design and plant:
             with contextlib.suppress(LoopwrightError):  # the simulator reports a fault in the diagram
-                self.outlook, self._judged = plant.outlook(window.document.diagram), window.document.project
-        if self.outlook and window.simulator.design and window.simulator.design.plant:
+                self.outlook, self._judged = design.outlook or plant.outlook(design.diagram), window.document.project
+        if self.outlook and window.simulator.prefers_measured is not False:
             window.status.show_outlook(self.outlook, self.prober.where)
-            window.block_states.show_verdict(self.outlook.limits.stability, measured=True)
+            window.block_states.show_verdict(self.outlook.stability, measured=True)
         else:
             window.status.show_analysis(analysis)
         self._show_ranges()

@@ -86,6 +86,7 @@ class TuneDialog(JobDialog):
         for index, pilot in enumerate(shown):
             colour = theme.BLUE if pilot is chosen else theme.faded(theme.MUTED, 0.4)
             self._curves[index].draw(np.arange(1.0, len(pilot.losses) + 1), np.array(pilot.losses), colour, width=1)
+            self._curves[index].setSymbol(None)
         if chosen and (tame := [loss for loss in chosen.losses if abs(loss) < 1e30]):
             low, high = np.quantile(tame, [0, 0.99])
             self.plot.setYRange(low, high, padding=0.15)

@@ -121,10 +121,8 @@ class Governing:
         tolerated = self._tolerated_rise(record.good_level)
         lasting = len(record.recent) >= 5 and statistics.median(record.recent[-5:]) > record.good_level + tolerated
         if lasting or value > record.good_level + 10 * tolerated:
-            what = "gradient" if self._is_game else "loss"
-            raise Diverged(
-                f"Diverged at step {self._rig.step}: the {what} rose from {record.good_level:.3g} to {value:.3g}."
-            )
+            what, step = "gradient" if self._is_game else "loss", self._rig.step
+            raise Diverged(f"Diverged at step {step}: the {what} rose from {record.good_level:.3g} to {value:.3g}.")
 
     def _go_back(self, cause: Diverged) -> None:
         rig, record = self._rig, self.record

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from loopwright.diagram.compiler import compile_controllers
 from loopwright.diagram.graph import Diagram
-from loopwright.diagram.plant import find_plant
+from loopwright.diagram.plant import blocks_in_loop, find_plant
 from loopwright.diagram.program import Program
 from loopwright.errors import LoopwrightError
+from loopwright.plant.blocks import Governor
 from loopwright.plant.mode_loop import close_leading_mode
 from loopwright.plant.reduction import RUNAWAY_POLE, ReducedLoop, Reduction
 from loopwright.simulation.analysis import Stability
@@ -52,11 +53,23 @@ class Outlook:
     """Whether the linear model holds, which it does not where its swings grow fast."""
     tried: bool
     """Whether trial runs back the limit."""
+    lasting_swing: float | None = None
+    """In a game whose ringing does not die out: what it is multiplied by in a step."""
+    is_governed: bool = False
+
+    @property
+    def stability(self) -> Stability:
+        by_limits = self.limits.stability
+        return (
+            Stability.MARGINAL
+            if by_limits is Stability.STABLE and (self.lasting_swing or not self.reliable)
+            else by_limits
+        )
 
     @property
     def verdict(self) -> str:
         """One plain sentence."""
-        limit, stability = self.limits.divergence, self.limits.stability
+        limit, stability = self.limits.divergence, self.stability
         remarks = [stability.capitalize()]
         if limit <= 1:
             remarks.append(f"{_times(1 / limit)} above the limit" if limit else "at every learning rate")
@@ -67,7 +80,10 @@ class Outlook:
             remarks.append(f"rings every {self.ringing_steps:.0f} steps")
         if not self.reliable and limit > 1:
             remarks.append(f"{UNRELIABLE} of the response")
-        return ", ".join(remarks)
+        elif self.lasting_swing and self.lasting_swing > 1 + 1e-4:
+            remarks.append(f"swings double every {math.log(2, self.lasting_swing):,.0f} steps")
+        held = "; the governor will lower the gain" * (self.is_governed and min(limit, self.limits.linear) <= 1)
+        return ", ".join(remarks) + held
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +117,9 @@ class MeasuredPlant:
         return {name: controller.system for name, controller in self._loop_of(diagram).controllers.items()}
 
     def outlook(self, diagram: Diagram) -> Outlook:
-        return self.judge(self._loop_of(diagram))
+        loops = (blocks_in_loop(diagram, player) for player in self.reduction.players)
+        is_governed = any(isinstance(diagram.block(name), Governor) for loop in loops for name in loop)
+        return replace(self.judge(self._loop_of(diagram)), is_governed=is_governed)
 
     def judge(self, loop: ReducedLoop) -> Outlook:
         fatal = self.fatal_pushes or {}
@@ -113,6 +131,7 @@ class MeasuredPlant:
             by_player[name] = Limits(own, real)
         divergence = min(limits.divergence for limits in by_player.values()) if tried else loop.limit
         reliable = loop.swing_growth() <= RUNAWAY_POLE if loop.is_game else loop.limit >= 1
+        growth = abs(loop.leading_mode[0])
         return Outlook(
             Limits(min(limits.linear for limits in by_player.values()), divergence),
             by_player,
@@ -120,6 +139,7 @@ class MeasuredPlant:
             loop.ringing_steps if reliable or (loop.is_predictable and divergence > 1) else None,
             reliable,
             tried or self.quadratic,
+            growth if loop.is_game and loop.ringing_steps and growth > 1 - 1e-6 else None,
         )
 
     def as_json(self) -> dict[str, Any]:

@@ -2,17 +2,22 @@
 
 from collections import defaultdict
 
-from loopwright.diagram.graph import Diagram, split
+from loopwright.diagram.graph import Diagram
+from loopwright.diagram.plant import blocks_in_loop
 from loopwright.models.base import find_model
 from loopwright.optim.blocks.base import Optimizer
+from loopwright.plant.blocks import Governor
 
 
 def describe_optimizers(diagram: Diagram) -> str:
     """What feeds the model's updates, as in "Adam 0.002", "Adam 0.002/0.001" or "PID 0.001 + SGD 0.01"."""
-    name, model = find_model(diagram)
-    sources, rates = diagram.sources(), defaultdict(list)
-    for player in model.players:
-        block = diagram.block(split(sources[f"{name}.{model.port_name(player, 'update')}"])[0])
+    rates = defaultdict(list)
+    loops = [
+        [diagram.block(name) for name in blocks_in_loop(diagram, player)] for player in find_model(diagram)[1].players
+    ]
+    governed = ", governed" * any(isinstance(block, Governor) for loop in loops for block in loop)
+    for loop in loops:
+        block = next((block for block in loop if not isinstance(block, Governor)), None)
         title, rate = (block.title, f"{block.lr:.3g}") if isinstance(block, Optimizer) else ("Custom", "")
         rates[title].append(rate)
-    return " + ".join(f"{title} {'/'.join(dict.fromkeys(each))}".strip() for title, each in rates.items())
+    return " + ".join(f"{title} {'/'.join(dict.fromkeys(each))}".strip() for title, each in rates.items()) + governed

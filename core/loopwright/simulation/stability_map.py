@@ -84,7 +84,7 @@ def _one_by_one(design_at: DesignAt, xs: Floats, ys: Floats) -> Judge:
         try:
             design = design_at(x, y)
             if design.outlook:
-                return VERDICTS.index(design.outlook.limits.stability), np.nan
+                return VERDICTS.index(design.outlook.stability), np.nan
             radius = np.abs(design.poles).max(initial=1e-9) if design.inner.is_sound else np.inf
             return VERDICTS.index(stability_of(design)), float(np.log(radius))
         except LoopwrightError:
