@@ -78,5 +78,4 @@ class _Edit(QUndoCommand):
 
     def _become(self, project: Project) -> None:
         # Where the runs are follows the file, not the history.
-        now = self._document.project
-        self._document.become(project.model_copy(update={"runs": now.runs, "hidden_runs": now.hidden_runs}))
+        self._document.become(project.model_copy(update={"runs": self._document.project.runs}))

@@ -1,5 +1,13 @@
 """The errors that users are meant to read."""
 
+import errno
+
+_ADVICE: dict[int | None, str] = {
+    errno.ENOSPC: "The disk is full: free some space, or choose another folder.",
+    errno.EROFS: "Choose a folder that you can write to.",
+}
+_OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc")  # as torch words it
+
 
 class LoopwrightError(ValueError):
     """Bad input. The message names the cause, and is shown without a traceback."""
@@ -23,8 +31,9 @@ def describe_failure(error: BaseException) -> str:
     if isinstance(error, LoopwrightError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        return f"{cause} {_ADVICE.get(error.errno, '')}".rstrip()
     text = str(error).lower()
-    if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
+    if isinstance(error, MemoryError) or any(sign in text for sign in _OUT_OF_MEMORY):
         return "Out of memory. Choose a smaller batch or network."
     return f"{type(error).__name__}: {error}"

@@ -2,11 +2,15 @@
 
 import contextlib
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
+
+DRAFTS = ".*.tmp"
+"""What a crash may leave of a file that was being replaced."""
 
 
 def cache_folder(name: str) -> Path:
@@ -39,8 +43,11 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("ab") as file:
             os.fsync(file.fileno())
+        with contextlib.suppress(OSError):
+            shutil.copymode(path, draft)  # a private file stays private
         draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error  # name the file, not its draft
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # on a read-only disk even a missing file cannot be deleted
+            draft.unlink()

@@ -17,7 +17,7 @@ from loopwright.language.frontier import Truth
 from loopwright.project.language_run import known_truth
 from loopwright.project.project_file import runs_folder
 from loopwright.project.run import Run
-from loopwright.project.run_folder import RunFolder, list_runs, next_run_path, relocate_run
+from loopwright.project.run_folder import RunFolder, erase_run, list_runs, next_run_path, relocate_run
 from loopwright.project.traces import Series
 from loopwright_app import theme
 from loopwright_app.document import Document
@@ -194,9 +194,11 @@ class RunLibrary(QObject):
         return True
 
     def erase(self, run: Run) -> None:
-        run.folder.info_file.unlink()  # first, so that a failure leaves either a whole run or none
-        self._forget(run)
-        shutil.rmtree(run.folder.path)
+        try:
+            erase_run(run.folder)
+        finally:
+            if not run.folder.info_file.exists():
+                self._forget(run)
 
     def _forget(self, run: Run) -> None:
         place = self.runs.index(run)

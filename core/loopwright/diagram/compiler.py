@@ -11,6 +11,8 @@ from loopwright.diagram.plant import Plant
 from loopwright.diagram.program import Program, link
 from loopwright.errors import DiagramError
 
+MAX_OPERATIONS = 30_000
+
 Signals = dict[str, Signal]
 
 
@@ -69,6 +71,8 @@ def flatten(
             results = {"out": given[name]}
         else:
             results = _expand(net, block, inputs, owner)
+        if len(net.operations) > MAX_OPERATIONS:
+            raise DiagramError(blamed, f"with it, the diagram passes the limit of {MAX_OPERATIONS:,} operations.")
         for port_name, result in results.items():
             net.feed(signal_at(f"{name}.{port_name}"), result)
     return outgoing

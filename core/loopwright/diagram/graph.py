@@ -99,7 +99,7 @@ class Diagram(Settings):
     """Every wire joins ports that exist and fit. Ports may be open: that is found at compilation."""
 
     blocks: dict[Name, Node] = Field(default={}, max_length=MAX_BLOCKS)
-    wires: tuple[Wire, ...] = ()
+    wires: tuple[Wire, ...] = Field(default=(), fail_fast=True)
 
     @model_validator(mode="after")
     def _check_wires(self) -> Self:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, FailFast, Field, ValidationError, model_validator
 
 from loopwright.errors import LoopwrightError
 
@@ -96,7 +96,7 @@ def _blank_is_none(value: Any) -> Any:
     return None if isinstance(value, str) and value.strip().lower() in {"", "none", "null", "auto"} else value
 
 
-Numbers = Annotated[tuple[float, ...], BeforeValidator(_split_numbers)]
+Numbers = Annotated[tuple[float, ...], FailFast(), BeforeValidator(_split_numbers)]
 OptionalNumber = Annotated[float | None, BeforeValidator(_blank_is_none)]
 
 

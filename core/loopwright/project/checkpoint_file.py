@@ -1,7 +1,8 @@
 """Reads and copies a checkpoint without torch, and without holding its tensors in memory."""
 
+import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,16 @@ from loopwright.project.run import Run
 _CHUNK = 2**22
 
 
+@contextlib.contextmanager
+def reading(path: Path, framework: str) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """The open file and the state in its metadata. Whatever is found amiss within is blamed on the file."""
+    try:
+        with safetensors.safe_open(path, framework) as file:  # which also checks the layout
+            yield file, json.loads(file.metadata()["loopwright"])
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise LoopwrightError(f"Cannot read the checkpoint {path}: {error}") from None
+
+
 class CheckpointFile:
     def __init__(self, run: Run, step: int | None = None) -> None:
         """The last one, unless a step is given."""
@@ -28,14 +39,10 @@ class CheckpointFile:
             )
         self._run, self.step = run, steps[-1] if step is None else step
         self.path = run.folder.checkpoint_file(self.step)
-        try:
-            with safetensors.safe_open(self.path, "numpy") as file:  # which also checks the layout
-                self.metadata: dict[str, str] = file.metadata()
-                self.names: list[str] = file.keys()
-            self.state: dict[str, Any] = json.loads(self.metadata["loopwright"])
+        with reading(self.path, "numpy") as (file, self.state):
+            self.metadata: dict[str, str] = file.metadata()
+            self.names: list[str] = file.keys()
             self.values = dict(self.state["values"])
-        except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-            raise LoopwrightError(f"Cannot read the checkpoint {self.path}: {error}") from None
 
     @property
     def project(self) -> Project:

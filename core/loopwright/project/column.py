@@ -20,6 +20,8 @@ class Column:
 
     @classmethod
     def unpacked(cls, steps: Floats, values: Floats) -> Self:
+        if not (steps.dtype == values.dtype == float and values.ndim == 1 and steps.shape in ((0,), values.shape)):
+            raise ValueError("These arrays are not a column's.")
         column = cls()
         column.size, column._values, column._steps = len(values), values, steps if len(steps) else None
         return column

@@ -37,6 +37,9 @@ class TrainingSettings(Settings):
     sample_every: int = _interval(50, "How often a few samples are stored.")
     measure_every: int = _interval(250, "How often hallucination and creativity are measured.")
     checkpoint_every: int = _interval(1000, "How often the weights are stored, and the choices for α measured.")
+    keep_checkpoints: int = parameter(
+        10, "How many of the latest checkpoints are kept, besides the best. 0 keeps all.", ge=0, slider=(0, 50)
+    )
     probe_share: float = parameter(
         0.06, "The most of a run's time that goes to its live margin and forecast.", ge=0, le=0.5, slider=(0, 0.2)
     )
@@ -60,7 +63,6 @@ class Project(Settings):
     )
     runs: Annotated[str, AfterValidator(_check_runs_folder)] | None = None
     """The folder beside the file that holds its runs."""
-    hidden_runs: tuple[str, ...] = ()
 
     def sections(self) -> Iterator[tuple[str, Settings]]:
         """Everything that has parameters, by the name that `--set` uses."""

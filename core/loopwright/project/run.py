@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from loopwright.diagram.netlist import Floats
 from loopwright.metrics.tradeoff import Choice
 from loopwright.project.column import Column
+from loopwright.project.events import Event, choices_of
 from loopwright.project.project import Project
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder, Status, read_arrays
-from loopwright.project.run_log import Event, RunLog
+from loopwright.project.run_log import RunLog
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -31,6 +32,7 @@ class Run:
         """Unless `whole`, only the first slice of the log is read, and each `refresh(whole=False)` reads one more."""
         self.log = RunLog(RunFolder(path))
         self.info = self.folder.read_info()
+        self.folder.check_contained()
         self.label = self.folder.read_label()
         self.sample_steps: list[int] = []
         self.choices: list[Choice] = []
@@ -91,7 +93,10 @@ class Run:
                     self.sample_steps.append(step)
             case "choices":
                 earlier = self.choices[: bisect_right(self.choices, step - 1, key=lambda choice: choice.step)]
-                self.choices = earlier + [Choice(step, index, **one) for index, one in enumerate(event["choices"])]
+                self.choices = earlier + choices_of(step, event)
+            case "thinned":
+                gone = set(event["steps"])
+                self.choices = [choice for choice in self.choices if choice.step not in gone]
             case "set":
                 self.changes.append((step, event["values"]))
             case "resume":

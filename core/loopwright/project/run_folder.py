@@ -1,6 +1,7 @@
 """The layout of a run folder. The window, the command line and the worker all go through this."""
 
 import contextlib
+import os
 import re
 import shutil
 import uuid
@@ -18,7 +19,7 @@ from pydantic import Field
 
 from loopwright.diagram.parameters import Settings
 from loopwright.errors import LoopwrightError
-from loopwright.files import write_atomically
+from loopwright.files import DRAFTS, write_atomically
 from loopwright.progress import Progress, silent
 from loopwright.project.project import FORMAT
 from loopwright.project.project_file import open_project, read_versioned, save_project
@@ -93,6 +94,10 @@ class RunFolder:
         return self.path / ".metrics.npz"
 
     @property
+    def lock_file(self) -> Path:
+        return self.path / ".lock"
+
+    @property
     def number(self) -> int:
         """0 if its name is not a number."""
         return _number(self.path)
@@ -112,12 +117,26 @@ class RunFolder:
 
     def lock(self) -> filelock.BaseFileLock:
         """Held by the one process that writes the run. The system frees it if that process dies."""
-        return filelock.FileLock(self.path / ".lock", thread_local=False)
+        return filelock.FileLock(self.lock_file, thread_local=False)
 
     def read_info(self) -> RunInfo:
         if not self.info_file.is_file():
             raise LoopwrightError(f"{self.path} is not a run folder: it has no run.json.")
         return _read(self.info_file, RunInfo)
+
+    def check_contained(self) -> None:
+        """Through a link, a run from elsewhere could have any file written or deleted. A pipe would never end."""
+        folders: list[str | Path] = [self.path]
+        for folder in folders:
+            try:
+                entries = list(os.scandir(folder))
+            except OSError as error:
+                raise LoopwrightError(f"Cannot read {folder}: {error.strerror}.") from None
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                elif not entry.is_file(follow_symlinks=False) and os.path.lexists(entry):
+                    raise LoopwrightError(f"{entry.path} is a link or a device. A run may hold only plain files.")
 
     def read_label(self) -> Label:
         return _read(self.label_file, Label) if self.label_file.exists() else Label()
@@ -146,7 +165,7 @@ def _read(path: Path, kind: type[_Stored]) -> _Stored:
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     try:
         return safetensors.numpy.load(path.read_bytes())
-    except (OSError, safetensors.SafetensorError) as error:
+    except (OSError, safetensors.SafetensorError, KeyError) as error:
         raise LoopwrightError(f"Cannot read {path}: {error}") from None
 
 
@@ -177,12 +196,21 @@ def relocate_run(run: RunFolder, target: Path, *, keep_original: bool, progress:
         shutil.copy2(source, destination)
         progress(f"Copying run {run.path.name}", 0)
 
+    run.check_contained()
     with drafting(target) as draft:
-        shutil.copytree(run.path, draft.path, ignore=shutil.ignore_patterns(".*.tmp"), copy_function=copy)
+        shutil.copytree(run.path, draft.path, ignore=shutil.ignore_patterns(DRAFTS), copy_function=copy)
         save_project(open_project(run.project_file), draft.project_file)
     if not keep_original:
-        shutil.rmtree(run.path)
+        erase_run(run)
     return RunFolder(target)
+
+
+def erase_run(run: RunFolder) -> None:
+    if run.path.is_symlink():
+        run.path.unlink()  # what it leads to is not ours
+    else:
+        run.info_file.unlink()  # first, so that a failure leaves either a whole run or none
+        shutil.rmtree(run.path)
 
 
 def _number(path: Path) -> int:

@@ -13,15 +13,17 @@ import numpy as np
 import pydantic_core
 
 from loopwright.diagram.netlist import Floats
+from loopwright.diagram.parameters import shorten
 from loopwright.errors import LoopwrightError
 from loopwright.files import replacing
 from loopwright.project.column import Column
+from loopwright.project.events import LAST_STEP, Event, checked_event
 from loopwright.project.run_folder import RunFolder
 
 SLICE_BYTES = 2**18
 WORTH_CACHING_BYTES = 2**23
-
-Event = dict[str, Any]
+LONGEST_LINE = 2**22
+MOST_NAMES = 10_000
 
 
 class RunLog:
@@ -44,9 +46,11 @@ class RunLog:
                 return events
             with self.folder.log_file.open("rb") as log:
                 log.seek(self.bytes_read)
-                text = log.read(SLICE_BYTES) + log.readline()
+                text = log.read(SLICE_BYTES) + (rest := log.readline(LONGEST_LINE))
         except OSError as error:
             raise LoopwrightError(f"Cannot read {self.folder.log_file}: {error.strerror}.") from None
+        if len(rest) == LONGEST_LINE:
+            raise self._fault(text.count(b"\n", 0, -1) + 1, f"is longer than the limit of {LONGEST_LINE // 2**20} MB")
         whole = text[: text.rfind(b"\n") + 1]  # the rest is still being written
         events = self._take(whole.removeprefix(b"\xef\xbb\xbf").split(b"\n")[:-1])
         self.bytes_read += len(whole)
@@ -57,8 +61,8 @@ class RunLog:
         try:
             parts = _parse(lines)
         except _DAMAGE:
-            number = self._lines_read + next((n for n, line in enumerate(lines, 1) if _is_damaged(line)), 1)
-            raise LoopwrightError(f"{self.folder.log_file}: line {number} is damaged.") from None
+            number = next((n for n, line in enumerate(lines, 1) if _is_damaged(line)), 1)
+            raise self._fault(number, "is damaged") from None
         self._lines_read += len(lines)
         events = []
         for part in parts:
@@ -66,7 +70,7 @@ class RunLog:
                 steps, columns = part
                 self.step = int(steps[-1])
                 for name, values in columns.items():
-                    self.columns.setdefault(name, Column()).extend(steps, values)
+                    self._extend(name, steps, values)
                 continue
             self.step = part["step"]
             events.append(part)
@@ -76,6 +80,18 @@ class RunLog:
         if events:
             self._events.append(pydantic_core.to_json(events))
         return events
+
+    def _fault(self, line_of_slice: int, problem: str) -> LoopwrightError:
+        return LoopwrightError(f"{self.folder.log_file}: line {self._lines_read + line_of_slice} {problem}.")
+
+    def _extend(self, name: str, steps: Floats, values: Floats) -> None:
+        if (column := self.columns.get(name)) is None:
+            if len(self.columns) == MOST_NAMES:
+                raise LoopwrightError(f"{self.folder.log_file} has more than the limit of {MOST_NAMES:,} quantities.")
+            column = self.columns[name] = Column()
+        if column.size and steps[0] < column.steps[-1]:
+            raise LoopwrightError(f"{self.folder.log_file}: {shorten(name)} goes back to step {steps[0]:.0f}.")
+        column.extend(steps, values)
 
     def cache(self) -> threading.Thread | None:
         """Store what has been read, if that spares the next reader much. The thread does the writing."""
@@ -94,23 +110,31 @@ class RunLog:
         """Take in the cache, one array to a slice. One that is damaged, or is of another log, is passed over."""
         try:
             fingerprint, names, step, size, lines = pydantic_core.from_json(self._cached("state").tobytes())
-            if fingerprint != _fingerprint(self.folder.log_file, size):
+            if {type(step), type(size), type(lines)} != {int} or fingerprint != _fingerprint(
+                self.folder.log_file, size
+            ):
                 return
             columns = {}
             yield []
             for number, name in enumerate(names):
-                columns[name] = Column.unpacked(self._cached(f"steps{number}"), self._cached(f"values{number}"))
+                columns[str(name)] = Column.unpacked(self._cached(f"steps{number}"), self._cached(f"values{number}"))
                 yield []
             events = self._cached("events").tobytes().splitlines()
-        except (OSError, EOFError, zipfile.BadZipFile, *_DAMAGE):
+        except (OSError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, *_DAMAGE):
             return
         for start in range(0, len(events), 40):
-            yield [event for batch in events[start : start + 40] for event in pydantic_core.from_json(batch)]
+            try:
+                batches = map(pydantic_core.from_json, events[start : start + 40])
+                yield [checked_event(event) for batch in batches for event in batch]
+            except _DAMAGE:
+                raise LoopwrightError(f"{self.folder.cache_file} is damaged. Delete it.") from None
         self.columns, self.step, self._lines_read, self._events = columns, step, lines, events
         self.bytes_read = self._bytes_cached = size
 
     def _cached(self, name: str) -> Any:
         with self.folder.cache_file.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            if any(member.compress_type != zipfile.ZIP_STORED for member in stored.zip.infolist()):
+                raise ValueError("A packed cache is not ours, and may unpack to any size.")
             return stored[name]
 
 
@@ -126,26 +150,18 @@ def _parse(lines: list[bytes]) -> list[Event | tuple[Floats, dict[str, Floats]]]
     parts: list[Event | tuple[Floats, dict[str, Floats]]] = []
     for keys, stretch in itertools.groupby(records, tuple):
         if "event" in keys:
-            parts += [_checked(event) for event in stretch]
+            parts += [checked_event(event) for event in stretch]
             continue
         table = np.fromiter(itertools.chain.from_iterable(map(dict.values, stretch)), float)  # null is NaN
         columns = dict(zip(keys, table.reshape(-1, len(keys)).T, strict=True))
-        if not np.isfinite(steps := columns.pop("step")).all():
+        steps = columns.pop("step")
+        if not (steps.min() >= 0 and steps.max() <= LAST_STEP):
             raise ValueError("A line has a step.")
-        parts.append((steps, columns))
+        # Cut where the steps fall, so that each part need only be held against what came before it.
+        cuts = [0, *(np.flatnonzero(steps[1:] < steps[:-1]) + 1).tolist(), len(steps)]
+        for start, end in itertools.pairwise(cuts):
+            parts.append((steps[start:end], {name: values[start:end] for name, values in columns.items()}))
     return parts
-
-
-def _checked(event: Event) -> Event:
-    event |= {"step": int(event["step"]), "event": str(event["event"])}
-    if event["event"] == "set":
-        event["values"] = dict(event["values"])
-    elif event["event"] == "choices":
-        event["choices"] = [
-            {"setting": dict(one["setting"]), **{name: float(one[name]) for name in ("hallucination", "creativity")}}
-            for one in event["choices"]
-        ]
-    return event
 
 
 def _is_damaged(line: bytes) -> bool:

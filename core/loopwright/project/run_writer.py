@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,17 +13,26 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from loopwright.errors import LoopwrightError
-from loopwright.files import write_atomically
+from loopwright.files import DRAFTS, write_atomically
 from loopwright.project.project import Project
 from loopwright.project.project_file import save_project
 from loopwright.project.run_folder import RunFolder, RunInfo, Status
-
-LONGEST_LINE = 2**24
+from loopwright.project.run_log import LONGEST_LINE
 
 
 def check_unused(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise LoopwrightError(f"{path} already exists. Choose another folder, or resume the run that is in it.")
+
+
+def _clear(path: Path) -> None:
+    """Take back what `RunWriter.create` makes, and nothing else."""
+    folder = RunFolder(path)
+    with suppress(OSError):
+        for file in (folder.project_file, folder.log_file, folder.lock_file):
+            file.unlink(missing_ok=True)
+        for part in ("checkpoints", "samples"):
+            (path / part).rmdir()
 
 
 class RunWriter(ExitStack):
@@ -32,6 +41,7 @@ class RunWriter(ExitStack):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.folder = RunFolder(path)
+        self.folder.check_contained()
         try:
             # The wait outlasts a reader's glance at the lock.
             self.enter_context(self.folder.lock().acquire(timeout=1))
@@ -44,21 +54,32 @@ class RunWriter(ExitStack):
         check_unused(path)
         path.mkdir(parents=True, exist_ok=True)
         (path / "checkpoints").mkdir()  # fails if another process took the folder in the same moment
-        (path / "samples").mkdir()
-        writer = cls(path)
-        save_project(project, writer.folder.project_file)
-        writer.write_info(info)
+        with ExitStack() as on_failure:
+            on_failure.callback(_clear, path)  # half a run would stand in the way of the next attempt
+            (path / "samples").mkdir()
+            writer = cls(path)
+            on_failure.callback(writer.close)
+            save_project(project, writer.folder.project_file)
+            writer.write_info(info)
+            on_failure.pop_all()
         return writer
 
     def rewind(self, step: int) -> None:
         """Go on from a checkpoint. Readers drop whatever the log holds of later steps."""
         start = self._log.seek(max(self._log.seek(0, os.SEEK_END) - LONGEST_LINE, 0))
         self._log.truncate(start + self._log.read().rfind(b"\n") + 1)  # a crash may have left half a line
+        for draft in self.folder.path.glob(f"*/{DRAFTS}"):  # or half a checkpoint
+            draft.unlink()
         self.log(step, {"event": "resume"})
         self.set_status(Status.RUNNING)
 
     def log(self, step: int, values: Mapping[str, Any]) -> None:
-        self._log.write(pydantic_core.to_json({"step": step, **values}, inf_nan_mode="null") + b"\n")
+        line = pydantic_core.to_json({"step": step, **values}, inf_nan_mode="null") + b"\n"
+        try:
+            while line:  # a disk that is filling up takes part of it without complaint
+                line = line[self._log.write(line) :]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.folder.log_file)) from error
 
     def write_info(self, info: RunInfo) -> None:
         write_atomically(self.folder.info_file, info.model_dump_json(indent=2).encode())

@@ -14,6 +14,8 @@ from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.simulation.blocks import Simulated, TextbookPlant
 from loopwright.simulation.settings import SimulationSettings
 
+MAX_STATES = 500  # poles and margins cost the cube of this
+
 _parts_of = functools.lru_cache(maxsize=8)(TextbookPlant.parts)  # the plant stays the same while a gain is dragged
 
 
@@ -86,5 +88,7 @@ def _link_and_locate(net: Netlist, outputs: dict[str, Signal], others: list[Sign
     """The program, and the rows of some signals that are not among its outputs."""
     marks = {f"={index}": signal for index, signal in enumerate(others)}  # no block's name holds an equals sign
     program = link(net, outputs | marks)
+    if (states := len(program.memories)) > MAX_STATES:
+        raise LoopwrightError(f"The loop has {states:,} states, and a simulation's limit is {MAX_STATES}.")
     rows = program.outputs
     return replace(program, outputs={name: rows[name] for name in outputs}), [rows[mark] for mark in marks]

@@ -9,11 +9,14 @@ import numpy as np
 from loopwright.diagram.graph import Diagram
 from loopwright.diagram.netlist import STEP_SECONDS, Floats
 from loopwright.diagram.program import Program
+from loopwright.errors import LoopwrightError
 from loopwright.simulation.closed_loop import close_loop
 from loopwright.simulation.settings import SimulationSettings
 
 RUNAWAY = 1e9
 """A simulation stops where its response passes this size."""
+MAX_POINTS = 3 * 10**7
+MAX_WORK = 10**9
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,19 @@ def simulate(diagram: Diagram, settings: SimulationSettings | None = None) -> Re
     return run(loop.program, round(loop.seconds / STEP_SECONDS))
 
 
+def _check_length(program: Program, steps: int) -> None:
+    curves = len(program.inputs) + len(program.schedules) + len(program.outputs)
+    if steps > (most := min(MAX_POINTS // curves, MAX_WORK // len(program.code))):
+        raise LoopwrightError(
+            f"With this many blocks and scopes, a simulation's limit is {most * STEP_SECONDS:,.0f} s. Shorten it."
+        )
+
+
 def run(program: Program, steps: int, inputs: Mapping[str, Floats] | None = None) -> Response:
     """Run from rest. An input that is not given is zero, or seeded noise if a Noise block asked for it."""
     from loopwright.diagram.cpu_kernel import run_steps  # numba is slow to import
 
+    _check_length(program, steps)
     numbers = np.arange(float(steps))
     given = np.zeros((len(program.inputs), steps))
     for name, series in zip(program.inputs, given, strict=True):

@@ -57,12 +57,16 @@ def branch(parent: Run, step: int, values: Mapping[str, Any], target: Path, prog
         state = json.dumps(checkpoint.state | {"values": project.values(paths=False)})
         names = {name: name for name in checkpoint.names}
         checkpoint.copy(draft.checkpoint_file(step), names, checkpoint.metadata | {"loopwright": state}, progress)
-        so_far = parent.project
+        so_far, measured = parent.project, set()
         with draft.log_file.open("wb") as log:
             for line, record in _history(parent.folder.log_file, step, progress):
                 log.write(line)
                 if record.get("event") == "set":
                     so_far = so_far.with_values(record["values"])
+                elif record.get("event") == "choices":
+                    measured.add(record["step"])
+            if gone := sorted(measured - set(draft.checkpoint_steps())):  # the parent thinned them out later
+                log.write(pydantic_core.to_json({"step": step, "event": "thinned", "steps": gone}) + b"\n")
             if changes := differences(so_far, project):
                 log.write(pydantic_core.to_json({"step": step, "event": "set", "values": changes}) + b"\n")
         save_project(parent.project, draft.project_file)
@@ -79,6 +83,8 @@ def _share_files(parent: RunFolder, draft: RunFolder, step: int, progress: Progr
             if (number := file.stem.partition("-")[0]).isdecimal() and int(number) <= last:
                 try:
                     os.link(file, draft.path / kind / file.name)
+                except FileNotFoundError:
+                    continue  # the parent is training, and has just thinned it out
                 except OSError:
                     shutil.copyfile(file, draft.path / kind / file.name)
 

@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-import safetensors
 import safetensors.torch
 import torch
 
@@ -15,6 +14,7 @@ from loopwright.optim.update import State
 from loopwright.plant.divergence import Diverged, DivergenceWatch
 from loopwright.plant.governor import Record
 from loopwright.plant.rig import Snapshot
+from loopwright.project.checkpoint_file import reading
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
 from loopwright.training.trainer import Trainer
@@ -51,16 +51,12 @@ def _memories(states: Mapping[str, State], prefix: str) -> dict[str, torch.Tenso
 
 def load_checkpoint(folder: RunFolder, step: int, device: torch.device) -> Trainer:
     path = folder.checkpoint_file(step)
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            state = json.loads(file.metadata()["loopwright"])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        values, watch = dict(state["values"]), DivergenceWatch(**state["divergence"])
-        record = Record(**state["governor"])
-    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise LoopwrightError(f"Cannot read the checkpoint {path}: {error}") from None
+    with reading(path, "pt") as (file, state):
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        values, seconds = dict(state["values"]), float(state["seconds"])
+        watch, record = DivergenceWatch(**state["divergence"]), Record(**state["governor"])
     trainer = Trainer(open_project(folder.project_file).with_values(values), device)
-    trainer.step, trainer.seconds, trainer.watch = step, state["seconds"], watch
+    trainer.step, trainer.seconds, trainer.watch = step, seconds, watch
     trainer.governing.record = record
     trainer.governing.apply()
     _restore(trainer, tensors, path)

@@ -10,12 +10,15 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from loopwright.errors import LoopwrightError, NotFinite
+from loopwright.errors import LoopwrightError, NotFinite, describe_failure
+from loopwright.metrics.tradeoff import Choice, frontier
 from loopwright.models.model import Examiner
 from loopwright.plant.divergence import Diverged
 from loopwright.progress import Progress, silent
+from loopwright.project.events import choices_of
 from loopwright.project.naming import describe_optimizers
 from loopwright.project.project import Project
+from loopwright.project.run import Run
 from loopwright.project.run_folder import RunFolder, RunInfo, Status
 from loopwright.project.run_writer import RunWriter, check_unused
 from loopwright.training.checkpoint import load_checkpoint, save_checkpoint
@@ -23,6 +26,7 @@ from loopwright.training.commands import Command, Commands
 from loopwright.training.devices import choose_device
 from loopwright.training.firing import watch_rules
 from loopwright.training.live import LiveProbe
+from loopwright.training.thinning import thin
 from loopwright.training.trainer import Trainer
 
 
@@ -33,6 +37,8 @@ class Training:
         self.trainer, self.writer = trainer, writer
         self._examiner, self._progress = examiner, progress
         self._saved_step = -1
+        self._best: list[Choice] = []
+        self._is_unsurveyed = False
         self.live = LiveProbe(trainer)
         watch_rules(trainer, writer)
 
@@ -47,16 +53,26 @@ class Training:
     @classmethod
     def resume(cls, path: Path, values: Mapping[str, Any], device: str = "auto", progress: Progress = silent) -> Self:
         """Go on from the last checkpoint with the settings that it holds, and `values` on top."""
-        RunFolder(path).read_info()
+        RunFolder(path).read_info()  # before a lock is put into a folder that may be no run
         with contextlib.ExitStack() as on_failure:
             writer = on_failure.enter_context(RunWriter(path))
-            if not (steps := writer.folder.checkpoint_steps()):
+            run = Run(path)
+            if steps := writer.folder.checkpoint_steps():
+                trainer = load_checkpoint(writer.folder, steps[-1], choose_device(device))
+            elif run.step == 0:  # it was cut off before its first
+                trainer = Trainer(run.project, choose_device(device), progress)
+            else:
                 raise LoopwrightError(f"{path} has no checkpoint to resume from.")
-            trainer = load_checkpoint(writer.folder, steps[-1], choose_device(device))
+            for step, logged in run.changes:
+                if step == trainer.step:  # these may have come after the checkpoint was written
+                    trainer.retune(logged)
             changed = trainer.retune(values)
             if (total := trainer.project.training.steps) < trainer.step:
                 raise LoopwrightError(f"The run is at step {trainer.step}, past the total of {total} steps.")
             training = cls(trainer, trainer.model.examiner(progress), writer, progress)
+            choices = [choice for choice in run.choices if choice.step <= trainer.step]
+            training._best = frontier(choices)
+            training._is_unsurveyed = trainer.step not in {0, *(choice.step for choice in choices)}
             writer.rewind(trainer.step)
             if changed:
                 writer.log(trainer.step, {"event": "set", "values": changed})
@@ -74,14 +90,14 @@ class Training:
                 message = f"{error} The last good checkpoint is at step {kept[-1]}." if kept else str(error)
             except BaseException as error:
                 with contextlib.suppress(OSError):  # the disk may be the cause
-                    self.writer.set_status(Status.FAILED, str(error))
+                    self.writer.set_status(Status.FAILED, describe_failure(error))
                 raise
             self.writer.set_status(status, message)
             return status
 
     def _train(self, commands: Commands, warn: Callable[[str], None]) -> Status:
         trainer = self.trainer
-        if trainer.project.training.steps == 0:
+        if trainer.project.training.steps == 0 or self._is_unsurveyed:  # as after a crash just behind a checkpoint
             self._checkpoint()
         elif trainer.step == 0:
             save_checkpoint(trainer, self.writer.folder)
@@ -148,8 +164,10 @@ class Training:
                 f"{index}/{name}": array for index, (*_, shown) in enumerate(surveyed) for name, array in shown.items()
             }
             self.writer.write_arrays(self.writer.folder.choices_file(step), arrays)
-            choices = [{"setting": setting, **figures} for setting, figures, _ in surveyed]
-            self.writer.log(step, {"event": "choices", "choices": choices})
+            event = {"event": "choices", "choices": [{"setting": one, **figures} for one, figures, _ in surveyed]}
+            self.writer.log(step, event)
+            self._best = frontier(self._best + choices_of(step, event))
+        thin(self.writer, self._best, self.trainer.project.training.keep_checkpoints)
 
     def _look(self, preview: bool, measure: bool) -> None:
         if not (self._examiner and (preview or measure)):

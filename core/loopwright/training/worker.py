@@ -122,6 +122,8 @@ def _send(replies: TextIO, **message: Any) -> None:
 def _listen(jobs: "queue.SimpleQueue[Job | None]", requests: TextIO, replies: TextIO) -> None:
     recent: dict[str, Job] = {}
     for line in requests:
+        if not line.endswith("\n"):
+            break  # the parent was killed as it wrote
         message = json.loads(line)
         if "job" in message:
             if message["job"] in REPLACEABLE and message["job"] in recent:
