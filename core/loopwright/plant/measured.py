@@ -59,12 +59,8 @@ class Outlook:
 
     @property
     def stability(self) -> Stability:
-        by_limits = self.limits.stability
-        return (
-            Stability.MARGINAL
-            if by_limits is Stability.STABLE and (self.lasting_swing or not self.reliable)
-            else by_limits
-        )
+        is_doubtful = self.limits.stability is Stability.STABLE and (self.lasting_swing or not self.reliable)
+        return Stability.MARGINAL if is_doubtful else self.limits.stability
 
     @property
     def verdict(self) -> str:

@@ -16,7 +16,7 @@ from loopwright.simulation.linear import Complexes
 
 RUNAWAY_POLE = 1.03
 """A game's poles sit on the unit circle in a healthy run. A swing that grows faster than this leaves the model."""
-FAST_PERIOD, LONGEST_PERIOD = 5, 2000
+FAST_PERIOD, TRUSTED_PERIOD, LONGEST_PERIOD = 5, 100, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,7 +198,9 @@ class ReducedLoop:
         power = np.abs(stirred @ mean) ** 2 / np.maximum(np.abs(1 - poles), 1e-9) ** 2 * lasting / 100
         power += (np.abs(stirred @ (plant.gradients - mean).T) ** 2).mean(axis=1) * lasting
         shown = (np.abs(plant.slopes @ shapes[:directions]) ** 2).sum(axis=0)
-        best = int(np.lexsort((np.abs(poles), power * shown, _rings(poles)))[-1])
+        # A slower swing counts only if there is no other: the network changes before it has turned once.
+        is_trusted = np.abs(np.angle(poles)) > 2 * np.pi / TRUSTED_PERIOD
+        best = int(np.lexsort((np.abs(poles), power * shown, is_trusted, _rings(poles)))[-1])
         return complex(poles[best]), shapes[:directions, best].astype(complex)
 
     def sharpest_direction(self, player: str) -> Floats:

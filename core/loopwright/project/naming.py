@@ -11,10 +11,8 @@ from loopwright.plant.blocks import Governor
 
 def describe_optimizers(diagram: Diagram) -> str:
     """What feeds the model's updates, as in "Adam 0.002", "Adam 0.002/0.001" or "PID 0.001 + SGD 0.01"."""
-    rates = defaultdict(list)
-    loops = [
-        [diagram.block(name) for name in blocks_in_loop(diagram, player)] for player in find_model(diagram)[1].players
-    ]
+    players, rates = find_model(diagram)[1].players, defaultdict(list)
+    loops = [[diagram.block(name) for name in blocks_in_loop(diagram, player)] for player in players]
     governed = ", governed" * any(isinstance(block, Governor) for loop in loops for block in loop)
     for loop in loops:
         block = next((block for block in loop if not isinstance(block, Governor)), None)
