@@ -9,11 +9,9 @@ import sys
 import time
 
 import numpy as np
-import plant_peers as peers
 import torch
-from plant_networks import DEVELOPMENT, HELD_OUT, OPTIMIZERS, open_rig, wire
-from plant_truth import STEPS, best_place, lowest_diverging_place, outcome, rate, train
 
+import plant_peers as peers
 from loopwright.diagram.compiler import compile_block
 from loopwright.plant.blocks import Governor
 from loopwright.plant.divergence import Diverged
@@ -26,6 +24,8 @@ from loopwright.plant.ringing import RECENT, period_of
 from loopwright.plant.trials import probe_rig
 from loopwright.plant.tuner import tune_rig
 from loopwright.simulation.analysis import judge
+from plant_networks import DEVELOPMENT, HELD_OUT, OPTIMIZERS, open_rig, wire
+from plant_truth import STEPS, best_place, lowest_diverging_place, outcome, rate, train
 
 SEEDS = range(3)
 KICK_SHARES = (0.03, 0.1, 0.3)  # of the limit, by seed
@@ -165,9 +165,7 @@ def tune(networks):
             rig.programs = {"model": compile_block(tuning.pilots[0].blocks["model"])}
             share = train(rig).drop / best
         rows.append((share, tuning.runs, peers.optuna_runs(network, seed, 0.97 * best)))
-        print(
-            f"  {network}, seed {seed}: {tuning.pilots[0].label}, {share:.1%} of the best; Optuna {rows[-1][2]:.1f} runs"
-        )
+        print(f"  {network}, seed {seed}: {tuning.pilots[0].label}, {share:.1%}; Optuna {rows[-1][2]:.1f} runs")
     shares, runs, theirs = zip(*rows, strict=True)
     print(f"  within 3% in {count(share >= 0.97 for share in shares)}, with at most {max(runs):.2f} runs")
     print(f"  Optuna needs a median of {np.median(theirs):.1f} runs, {np.median(theirs) / max(runs):.1f}× as many")

@@ -2,13 +2,12 @@
 
 import time
 
-from timed_run import cold_caches
-
 from loopwright.diagram.editing import insert
 from loopwright.plant.blocks import Governor
 from loopwright.plant.trials import probe_rig
 from loopwright.project.project_file import open_project
 from loopwright.training.loop import Training
+from timed_run import cold_caches
 
 EXAMPLES = {"gan-mnist": 600, "gan-ring": 1500, "ddpm-grid": 1000, "gpt-facts": 600}
 

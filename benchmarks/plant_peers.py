@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 import optuna
-from plant_networks import OPTIMIZERS, optimizer_block, wire
-from plant_truth import STEPS, outcome
 
 from loopwright.diagram.blocks.arithmetic import Clip
 from loopwright.diagram.blocks.dynamics import RateSchedule
@@ -16,6 +14,8 @@ from loopwright.plant.divergence import Diverged
 from loopwright.simulation.blocks import GanPlant, OnePlayerPlant
 from loopwright.simulation.design import Design
 from loopwright.simulation.settings import SimulationSettings
+from plant_networks import OPTIMIZERS, optimizer_block, wire
+from plant_truth import STEPS, outcome
 
 MOST_OPTUNA_RUNS = 30
 

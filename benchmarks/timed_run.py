@@ -37,5 +37,8 @@ def timed_run(example, values, path):
     ended = time.perf_counter()
     print(f"\n{example}: {status} at step {trainer.step:,} on {torch.get_num_threads()} threads")
     print(f"  {ended - began:.0f} s in all, with {ready - began:.0f} s to read the data and train the judges")
-    print(f"  {1 - sum(stepping) / (ended - ready):.1%} of the rest on samples, measures, the log and checkpoints")
+    probing = training.live.seconds / (ended - ready)
+    looking = 1 - sum(stepping) / (ended - ready) - probing
+    print(f"  {looking:.1%} of the rest on samples, measures, the log and checkpoints")
+    print(f"  {probing:.1%} on live probes")
     return trainer.model.eval(), Run(path)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from loopwright.diagram.block import catalogue
+from loopwright.diagram.editing import insert
 from loopwright.diagram.graph import Diagram
 from loopwright.plant.measured import MeasuredPlant
 from loopwright.plant.reduction import Reduction
@@ -57,3 +58,11 @@ def measured(jacobian, players=("model",)):
     counts = (size // len(players),) * len(players)
     arrays = np.array(jacobian, float), np.eye(size), np.ones((2, size)), np.ones((len(players), size))
     return MeasuredPlant(Reduction(players, True, 0, counts, ones, 0.0, counts, *arrays), 0)
+
+
+def governed(project):
+    """The project with a governor before each of the model's updates."""
+    changed = project.diagram
+    for index, wire in enumerate(wire for wire in project.diagram.wires if wire.target.endswith("update")):
+        changed = insert(changed.add(f"governor{index}", block("governor")), f"governor{index}", wire)
+    return project.changed(diagram=changed)

@@ -144,3 +144,20 @@ def test_ctrl_c_stops_with_a_checkpoint(tmp_path):
         result = json.loads(process.communicate(timeout=60)[0])
     assert (process.returncode, result["status"]) == (0, "stopped")
     assert Run(tmp_path / "run").folder.checkpoint_steps()[-1] == result["steps"]
+
+
+def test_probe_at_the_start_and_at_a_checkpoint(loopwright):
+    found = loopwright("probe ring.loop --json").json
+    assert found["optimizers"]["opt_g"]["critical_lr"] == pytest.approx(1e-3 * found["limit"])
+    assert 0 < found["cost_steps"] <= 200
+    loopwright("train ring.loop --out run")
+    assert "from step 20" in loopwright("probe run --set opt_g.lr=0.002").out
+    for line, cause in (("run --step 7", "nearest: 0, 20"), ("run --set gan.width=3", "gains only")):
+        assert cause in loopwright(f"probe {line}").err
+
+
+def test_tune_writes_its_choice_but_never_over_a_file(loopwright):
+    best = loopwright("tune ring.loop --steps 60 --set opt_g.lr=9 --out tuned.loop --json").json["best"]
+    assert open_project("tuned.loop").diagram.block("opt_g").lr == best["players"]["generator"]["lr"]
+    assert loopwright("tune ring.loop --out tuned.loop").code == 2
+    assert "at least 50 steps" in loopwright("tune ring.loop").err

@@ -110,7 +110,7 @@ def tune(
         return
     print(f"Best: {best.label}\n")
     for pilot in tuning.pilots:
-        figures = ", ".join(f"{one.label.lower()} {one.text}" for one in pilot_readouts(pilot)) or "diverged"
+        figures = ", ".join(f"{one.label} {one.text}" for one in pilot_readouts(pilot)) or "diverged"
         print(f"{pilot.label:<{max(len(one.label) for one in tuning.pilots)}}  after {pilot.steps:>4} steps: {figures}")
     print(f"\nWrote {out}" if out else "\nAdd --out FILE to write the tuned project.")
 

@@ -36,9 +36,9 @@ class PredictionTools(QObject):
         self.probe = commands.add(menu, "&Probe", self._probe_or_cancel, "Ctrl+Shift+P", "mdi6.radar")
         self.checkpoints = menu.addMenu("Probe at a &checkpoint")
         self.checkpoints.aboutToShow.connect(self._list_checkpoints)
-        self.kick = commands.add(menu, "&Kick test", self._open_kick, "Ctrl+K", "mdi6.pulse")
+        self.kick = commands.add(menu, "&Kick test", self._open_kick, "Ctrl+J", "mdi6.pulse")
         self.kick.setIconText("Kick")
-        self.tune = commands.add(menu, "&Tune...", self._open_tuner, "Ctrl+T", "mdi6.auto-fix")
+        self.tune = commands.add(menu, "&Tune...", self._open_tuner, "Ctrl+U", "mdi6.auto-fix")
         for action in (self.probe, self.kick, self.tune):
             commands.toolbar.insertAction(commands.train, action)
         self.kick_job, self.tune_job = Job("kick", self.line), Job("tune", self.line)

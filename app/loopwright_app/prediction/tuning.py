@@ -16,8 +16,8 @@ from loopwright_app.readouts import pilot_readouts
 from loopwright_app.widgets import bare_tree, label, tooltip
 
 _ABOUT = (
-    "A probe puts the optimizers' learning rates on one scale, and short pilot runs choose among them. The best two "
-    "run for longer. A GAN is judged by its samples. It takes as long as two runs."
+    "A probe puts the optimizers' learning rates on one scale, and short pilot runs choose among them. The best two, "
+    "and your own, run for longer. A GAN is judged by its samples. It takes as long as two runs."
 )
 
 

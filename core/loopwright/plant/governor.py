@@ -94,7 +94,7 @@ class Governing:
             # One batch's curvature is noisy, so the gain goes half the way, unless that would still be past the limit.
             record.gains[name] = min(math.sqrt(now * wanted), wanted * block.margin, 1)
         self.apply()
-        if self._is_game and self.latest.closed(rig.acting_programs, 10).runs_away:
+        if self._is_game and self.latest.closed(rig.acting_programs, 10).slow_growth > 1 + 1e-4:
             self._add_damping()
         if before != (record.gains, record.damping) and (before[0] or min(record.gains.values()) < 1 or record.damping):
             self._report("hold")

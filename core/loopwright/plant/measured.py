@@ -76,7 +76,7 @@ class Outlook:
             remarks.append(f"rings every {self.ringing_steps:.0f} steps")
         if not self.reliable and limit > 1:
             remarks.append(f"{UNRELIABLE} of the response")
-        elif self.lasting_swing and self.lasting_swing > 1 + 1e-4:
+        elif self.reliable and limit > 1 and self.lasting_swing and self.lasting_swing > 1 + 1e-4:
             remarks.append(f"swings double every {math.log(2, self.lasting_swing):,.0f} steps")
         held = "; the governor will lower the gain" * (self.is_governed and min(limit, self.limits.linear) <= 1)
         return ", ".join(remarks) + held

@@ -121,16 +121,16 @@ class ReducedLoop:
         return min(map(self.own_limit, self.controllers))
 
     @property
-    def runs_away(self) -> bool:
-        """Whether a slow swing grows. A fast one at the edge of stability limits itself, since the network adapts."""
+    def slow_growth(self) -> float:
+        """Of the slow swings alone. A fast one at the edge of stability limits itself, since the network adapts."""
         poles = np.linalg.eigvals(self.transition()[: self.order, : self.order])
         slow = _swings(poles) & (np.abs(np.angle(poles)) < 2 * np.pi / FAST_PERIOD)
-        return bool((np.abs(poles[slow]) > RUNAWAY_POLE).any())
+        return float(np.abs(poles[slow]).max(initial=0))
 
     @property
     def is_predictable(self) -> bool:
         """Whether the losses keep to their course. They do at the edge of stability, but not far past it."""
-        return self.margin > 1 / 3 and not (self.is_game and self.runs_away)
+        return self.margin > 1 / 3 and not (self.is_game and self.slow_growth > RUNAWAY_POLE)
 
     @property
     def order(self) -> int:

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,15 +26,23 @@ BUDGET = 2
 FINALISTS = 2
 EFFORT = Effort(batches=4, products=6, spare_products=6, central=False)
 
-# A step's size times the top curvature. Gradient descent on a quadratic turns unstable at 2.
-_ALONE: list[tuple[Block, tuple[float, ...]]] = [
-    *((Adam(), (size,)) for size in (1.5, 3, 6, 12, 24)),
-    *((Sgdm(nesterov=True), (size,)) for size in (1, 4, 16)),
-]
-_IN_A_GAME: list[tuple[Block, tuple[float, ...]]] = [
-    *((Adam(beta1=0.5), sizes) for sizes in ((0.7, 0.3), (2, 0.3), (2, 1), (2, 3), (6, 1), (6, 3))),
-    (Sgd(), (0.5, 0.5)),
-]
+
+class Ladder(NamedTuple):
+    """Rates a fixed ratio apart. The tuner climbs or descends until the best has a worse one on either side."""
+
+    family: Block
+    sizes: tuple[float, ...]
+    """At the first rung, each player's step times its top curvature. Gradient descent turns unstable at 2."""
+    ratio: float
+    most: int
+
+
+_ALONE = Ladder(Adam(), (3,), 2, 6), Ladder(Sgdm(nesterov=True), (1,), 4, 3)
+_IN_A_GAME = (
+    Ladder(Adam(beta1=0.5), (1, 1), 2.5, 3),
+    Ladder(Adam(beta1=0.5), (2, 0.4), 2.5, 3),
+    Ladder(Sgd(), (0.3, 0.3), 3, 2),
+)
 _HIGHER_IS_BETTER = ("coverage",)
 
 Wire = Callable[[Choice], dict[str, Program]]
@@ -61,7 +70,6 @@ def tune_rig(
         raise LoopwrightError(f"Tuning needs runs of at least {FEWEST_STEPS} steps; got {steps}.")
     began = rig.passes
     plant = linearise_rig(rig, EFFORT).plant
-    choices = _choices(plant, wire, own_loops) + [{}] * bool(rig.programs)
 
     def fly(choice: Choice, length: int) -> Pilot:
         readings: list[Reading] = []
@@ -82,30 +90,46 @@ def tune_rig(
         is_finite = np.isfinite(list(figures.values())).all()
         return Pilot(choice=nodes, steps=len(readings), figures=figures if is_finite else {}, losses=tuple(losses))
 
-    first = _ranked([fly(choice, 9 * steps // 10 // max(len(choices), 9)) for choice in choices])
-    length = (BUDGET * steps - (rig.passes - began)) // FINALISTS
-    finals = _ranked([fly(pilot.blocks, min(length, steps)) for pilot in first[:FINALISTS]])
+    def climb(ladder: Ladder) -> list[Pilot]:
+        rungs: dict[int, Pilot] = {}
+        rung = 0
+        while rung not in rungs and len(rungs) < ladder.most:
+            rungs[rung] = fly(_choice(plant, wire, own_loops, ladder, rung), steps // 10)
+            best = _ranked(list(rungs.values()))[0]
+            at = next(rung for rung, pilot in rungs.items() if pilot is best) if best.figures else min(rungs)
+            rung = at + 1 if at == max(rungs) and best.figures else at - 1
+        return list(rungs.values())
+
+    ladders = _ALONE if len(rig.players) == 1 else _IN_A_GAME
+    as_wired = [fly({}, steps // 10)] if rig.programs else []
+    tried = as_wired + [pilot for ladder in ladders for pilot in climb(ladder)]
+    first = _ranked(list({pilot.label: pilot for pilot in tried}.values()))
+    # The loop as it is wired gets a long run too, so that a candidate that only starts faster cannot replace it.
+    finalists = [
+        pilot for place, pilot in enumerate(first) if place < FINALISTS or (pilot.figures and not pilot.choice)
+    ]
+    length = min((BUDGET * steps - (rig.passes - began)) // len(finalists), steps)
+    finals = _ranked([fly(pilot.blocks, length) for pilot in finalists])
     # A finalist that diverged gives way to those that were not tried for long.
-    pilots = sorted([*finals, *first[FINALISTS:]], key=lambda pilot: not pilot.figures)
+    pilots = sorted(
+        [*finals, *(pilot for pilot in first if pilot not in finalists)], key=lambda pilot: not pilot.figures
+    )
     if not pilots[0].figures:
         raise LoopwrightError("Every pilot run diverged. Check that the loss is bounded below, and the data finite.")
     return Tuning(pilots=tuple(pilots), runs=(rig.passes - began) / steps)
 
 
-def _choices(plant: Reduction, wire: Wire, own_loops: Sequence[str]) -> list[Choice]:
-    choices: list[Choice] = []
-    for family, sizes in _ALONE if len(plant.players) == 1 else _IN_A_GAME:
-        blocks = {player: at_rate(Gain() if player in own_loops else family, 1) for player in plant.players}
-        loop = plant.closed(wire(blocks), 100)
-        curvatures = {player: loop.curvature(player) for player in blocks}
-        # A player whose own loss is flat, or bends down, takes its scale from the rest of the plant.
-        floor = max(curvatures.values()) / 30 if max(curvatures.values()) > 0 else np.abs(plant.jacobian).max() or 1
-        choice = {}
-        for (player, block), size in zip(blocks.items(), sizes, strict=True):
-            step = loop.controllers[player].usual_push or loop.controllers[player].push or 1
-            choice[player] = at_rate(block, size / (step * max(curvatures[player], floor)))
-        choices += [choice] * (choice not in choices)
-    return choices
+def _choice(plant: Reduction, wire: Wire, own_loops: Sequence[str], ladder: Ladder, rung: int) -> Choice:
+    blocks = {player: at_rate(Gain() if player in own_loops else ladder.family, 1) for player in plant.players}
+    loop = plant.closed(wire(blocks), 100)
+    curvatures = {player: loop.curvature(player) for player in blocks}
+    # A player whose own loss is flat, or bends down, takes its scale from the rest of the plant.
+    floor = max(curvatures.values()) / 30 if max(curvatures.values()) > 0 else np.abs(plant.jacobian).max() or 1
+    choice = {}
+    for (player, block), size in zip(blocks.items(), ladder.sizes, strict=True):
+        step = loop.controllers[player].usual_push or loop.controllers[player].push or 1
+        choice[player] = at_rate(block, size * ladder.ratio**rung / (step * max(curvatures[player], floor)))
+    return choice
 
 
 def _ranked(pilots: Sequence[Pilot]) -> list[Pilot]:
