@@ -102,6 +102,7 @@ def rewire(window):
 
 
 def train(window):
+    window.simulator.prefer_measured(None)  # as a new user has it
     run(window)
     save("window", grab(window))
     ends = []

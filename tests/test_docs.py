@@ -24,3 +24,10 @@ def test_the_optimizer_guide_runs():
         re.search(r"```python\n(.*?)```", (ROOT / "docs" / "optimizers.md").read_text(encoding="utf-8"), re.S)[1], names
     )
     assert names["loss"] < 1e-3
+
+
+def test_the_guide_to_the_measured_plant_runs():
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "plant.md").read_text(encoding="utf-8"), re.S)[1], names)
+    assert 0.01 < names["limit"] < 10
+    assert names["optimizer"].param_groups[0]["lr"] == names["best"].lr

@@ -49,7 +49,7 @@ class Simulator(QObject):
     def is_current(self) -> bool:
         return self._ready and not (self._stale or self._analysing)
 
-    def prefer_measured(self, measured: bool) -> None:
+    def prefer_measured(self, measured: bool | None) -> None:
         """Which plant to close the loop around, once there is a measured one."""
         self.prefers_measured = measured
         self._simulate()

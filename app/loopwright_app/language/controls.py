@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QT
 from loopwright.errors import describe_failure
 from loopwright_app import theme
 from loopwright_app.filing import ask_save_path
-from loopwright_app.language.jobs import Job
+from loopwright_app.jobs import Job
 from loopwright_app.widgets import OneLine, label, tooltip
 
 BAR_DELAY_MS = 400  # a bar that came with every move of α would flicker

@@ -10,8 +10,8 @@ from loopwright.language.scores import csv_rows
 from loopwright.language.sweep import TRAINED_ALPHAS, Method, Sweep
 from loopwright.project.language_run import gpt_of, known_truth, with_objective
 from loopwright_app.document import Document
+from loopwright_app.jobs import Event, Job, Line
 from loopwright_app.language.controls import Activity, Page, button, row
-from loopwright_app.language.jobs import Event, Job, Line
 from loopwright_app.language.subject import Subject
 from loopwright_app.language.sweep_plot import SweepPlot
 from loopwright_app.widgets import Dropdown, label, tooltip

@@ -5,9 +5,9 @@ from PySide6.QtCore import QSignalBlocker
 from loopwright.project.language_run import gpt_of, known_truth
 from loopwright.project.run import Run
 from loopwright_app.document import Document
+from loopwright_app.jobs import Line
 from loopwright_app.language.finding import FindingPage
 from loopwright_app.language.history import HistoryPage
-from loopwright_app.language.jobs import Line
 from loopwright_app.language.scoring import ScoringPage
 from loopwright_app.language.subject import Subject
 from loopwright_app.language.writing import WritingPage

@@ -12,8 +12,8 @@ from loopwright.files import replacing
 from loopwright.language.documents import SUFFIXES, Split
 from loopwright.language.passage import Token
 from loopwright.language.scores import Row
+from loopwright_app.jobs import Event, Job, Line
 from loopwright_app.language.controls import Activity, Page, button, row
-from loopwright_app.language.jobs import Event, Job, Line
 from loopwright_app.language.passage_view import PassageView
 from loopwright_app.language.score_table import COLUMNS, ScoreTable
 from loopwright_app.language.subject import Subject

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QLineEdit
 
 from loopwright.language.passage import Token, sentences
 from loopwright_app import theme
+from loopwright_app.jobs import Event, Job, Line
 from loopwright_app.language.controls import Activity, Page, button, row
-from loopwright_app.language.jobs import Event, Job, Line
 from loopwright_app.language.passage_view import PassageView, whole_sentences
 from loopwright_app.language.subject import Subject
 from loopwright_app.widgets import Dropdown, tooltip

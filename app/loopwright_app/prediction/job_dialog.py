@@ -5,7 +5,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QHBoxLayout, QProgressBar, QVBoxLayout, QWidget
 
-from loopwright_app.language.jobs import Event, Job
+from loopwright_app.jobs import Event, Job
 from loopwright_app.widgets import label
 
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from loopwright.plant.kick_result import Kick
 from loopwright_app import theme
-from loopwright_app.language.jobs import Job
+from loopwright_app.jobs import Job
 from loopwright_app.plots.plot import Curves, Plot
 from loopwright_app.prediction.job_dialog import JobDialog
 from loopwright_app.readouts import ABSENT, Readout, quantity

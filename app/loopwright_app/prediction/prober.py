@@ -9,7 +9,7 @@ from loopwright.plant.measured import MeasuredPlant
 from loopwright.project.probed import network_of, wiring_of
 from loopwright.project.run import Run
 from loopwright_app.document import Document
-from loopwright_app.language.jobs import Event, Job, Line
+from loopwright_app.jobs import Event, Job, Line
 from loopwright_app.runs.session import Session, State
 
 QUIET_MS = 700  # a model's slider may still be moving

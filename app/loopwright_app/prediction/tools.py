@@ -11,7 +11,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.plant.measured import Outlook
 from loopwright.project.project import Project
 from loopwright.simulation.analysis import Analysis
-from loopwright_app.language.jobs import Job, Line
+from loopwright_app.jobs import Job, Line
 from loopwright_app.prediction.forecasts import ForecastLayer
 from loopwright_app.prediction.kick import KickDialog
 from loopwright_app.prediction.prober import Prober

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QHBoxLayout, QPushButton, QSpinB
 from loopwright.plant.pilots import FEWEST_STEPS, LONGEST_USUAL, Pilot, Tuning, with_choice
 from loopwright_app import theme
 from loopwright_app.document import Document
-from loopwright_app.language.jobs import Job
+from loopwright_app.jobs import Job
 from loopwright_app.plots.plot import Curves, Plot
 from loopwright_app.prediction.job_dialog import JobDialog
 from loopwright_app.readouts import pilot_readouts

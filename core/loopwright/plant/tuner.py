@@ -105,15 +105,12 @@ def tune_rig(
     tried = as_wired + [pilot for ladder in ladders for pilot in climb(ladder)]
     first = _ranked(list({pilot.label: pilot for pilot in tried}.values()))
     # The loop as it is wired gets a long run too, so that a candidate that only starts faster cannot replace it.
-    finalists = [
-        pilot for place, pilot in enumerate(first) if place < FINALISTS or (pilot.figures and not pilot.choice)
-    ]
+    finalists = first[:FINALISTS] + [pilot for pilot in first[FINALISTS:] if pilot.figures and not pilot.choice]
     length = min((BUDGET * steps - (rig.passes - began)) // len(finalists), steps)
     finals = _ranked([fly(pilot.blocks, length) for pilot in finalists])
     # A finalist that diverged gives way to those that were not tried for long.
-    pilots = sorted(
-        [*finals, *(pilot for pilot in first if pilot not in finalists)], key=lambda pilot: not pilot.figures
-    )
+    others = [pilot for pilot in first if pilot not in finalists]
+    pilots = sorted(finals + others, key=lambda pilot: not pilot.figures)
     if not pilots[0].figures:
         raise LoopwrightError("Every pilot run diverged. Check that the loss is bounded below, and the data finite.")
     return Tuning(pilots=tuple(pilots), runs=(rig.passes - began) / steps)

@@ -1,4 +1,4 @@
-"""Jobs for language models. They have workers of their own, so that they need not wait for a run."""
+"""Jobs beside training. They have workers of their own, so that they need not wait for a run."""
 
 import itertools
 import time
