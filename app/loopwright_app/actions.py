@@ -67,6 +67,8 @@ class Actions(QObject):
         self.open = self.add(menu, "&Open...", filing.ask_and_open, _Key.Open, "mdi6.folder-open-outline")
         self.recent = menu.addMenu("Open &recent")
         self.recent.aboutToShow.connect(self._list_recent)
+        self.recover = self.add(menu, "Re&cover unsaved work", filing.recover)
+        menu.aboutToShow.connect(lambda: self.recover.setEnabled(bool(filing.recovery.left_over())))
         self.examples = self.add(menu, "&Examples...", self._show_gallery, "Ctrl+Shift+O", "mdi6.view-grid-outline")
         self.save = self.add(menu, "&Save", filing.save, _Key.Save, "mdi6.content-save-outline")
         self.add(menu, "Save &as...", filing.save_as, "Ctrl+Shift+S")

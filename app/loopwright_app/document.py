@@ -1,5 +1,7 @@
 """The open project and its undo history."""
 
+import datetime
+import os
 from collections.abc import Hashable
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from loopwright.diagram.graph import Diagram
+from loopwright.files import data_folder
 from loopwright.plant.measured import MeasuredPlant
 from loopwright.project.project import Project
 
@@ -22,6 +25,10 @@ class Document(QObject):
         self.project = self.saved = Project()
         self.path: Path | None = None
         self.name = "Untitled"
+        self.fingerprint = ""
+        """Of the file, when this window last read or wrote it."""
+        self.scratch = _new_scratch()
+        """Where runs wait until the project has a file."""
         self.history = QUndoStack(self)
         self.plant: MeasuredPlant | None = None
         """The model and data as last probed. None until a probe of the present ones has ended."""
@@ -34,9 +41,12 @@ class Document(QObject):
     def is_modified(self) -> bool:
         return self.project != self.saved
 
-    def open(self, project: Project, name: str, path: Path | None) -> None:
+    def open(
+        self, project: Project, name: str, path: Path | None, fingerprint: str = "", scratch: Path | None = None
+    ) -> None:
         self.history.clear()
         self.saved, self.name, self.path = project, name, path
+        self.fingerprint, self.scratch = fingerprint, scratch or _new_scratch()
         self.become(project)
         self.opened.emit()
 
@@ -51,6 +61,10 @@ class Document(QObject):
     def become(self, project: Project) -> None:
         before, self.project = self.project, project
         self.changed.emit(before, project)
+
+
+def _new_scratch() -> Path:
+    return data_folder("unsaved") / f"{datetime.datetime.now():%Y-%m-%d-%H%M%S-%f}-{os.getpid()}.runs"
 
 
 class _Edit(QUndoCommand):

@@ -1,5 +1,6 @@
 """New, Open and Save, and the questions that keep work from being lost."""
 
+import contextlib
 import functools
 import re
 import time
@@ -9,12 +10,14 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.files import fingerprint
 from loopwright.progress import Cancelled, Progress
 from loopwright.project.project import Project
 from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, open_project, save_project
 from loopwright.project.run_folder import RunFolder, relocate_run
 from loopwright_app.document import Document
 from loopwright_app.preferences import recent_projects, remember_project
+from loopwright_app.recovery import Recovery
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
 from loopwright_app.waiting import wait_for
@@ -45,21 +48,44 @@ def _finish_typing() -> None:
 
 class Filing(QObject):
     failed = Signal(str)
+    noticed = Signal(str)
     saved = Signal()
 
     def __init__(self, window: QWidget, document: Document, library: RunLibrary, session: Session) -> None:
         super().__init__(window)
         self._window, self._document, self._library, self._session = window, document, library, session
+        self.recovery = Recovery(document)
+        self.recovery.failed.connect(self.failed)
 
     @property
     def has_unsaved_work(self) -> bool:
         return self._document.is_modified or self._library.has_unsaved_runs
 
     def open_first(self, source: str | None) -> None:
-        """What was asked for, or else the last project, or else the default example."""
+        """What was asked for, or else what a crash has left, or else the last project, or else the default example."""
+        if source is None and self.recover():
+            return
         wanted = source or next((str(path) for path in recent_projects()[:1] if path.is_file()), None)
         if not (wanted and self.open(wanted)):
             self.open(EXAMPLE_PREFIX + DEFAULT_EXAMPLE)
+        if not self.has_unsaved_work and (draft := next(iter(self.recovery.left_over().values()), None)):
+            self.noticed.emit(f"A crash left unsaved work on {draft.name}. File → Recover unsaved work brings it back.")
+
+    def recover(self, path: Path | None = None) -> bool:
+        """Bring back the newest work that a crash has left, or that on one file."""
+        drafts = (pair for pair in self.recovery.left_over().items() if path is None or pair[1].is_of(path))
+        file, draft = next(drafts, (None, None))
+        if not (file and draft and (path or self.may_leave())):
+            return False
+        saved, remark = draft.saved, ""
+        if draft.path and fingerprint(draft.path) != draft.fingerprint:
+            remark = " Its file has changed since."
+            with contextlib.suppress(LoopwrightError):
+                saved = open_project(draft.path)
+        self.recovery.restore(file, draft, saved)
+        advice = "Save to keep it, or Undo to drop the edits." if draft.edited else "Save to keep its runs."
+        self.noticed.emit(f"Unsaved work on {draft.name} is back after a crash.{remark} {advice}")
+        return True
 
     def new(self) -> None:
         if self.may_leave():
@@ -83,12 +109,25 @@ class Filing(QObject):
             self._document.open(project, source.removeprefix(EXAMPLE_PREFIX), None)
         else:
             path = Path(source).absolute()
-            self._document.open(project, path.stem, path)
+            if not self.recover(path):
+                self._document.open(project, path.stem, path, fingerprint(path))
+            if self.recovery.is_open_elsewhere(path):
+                self.noticed.emit(f"{path.name} is open in another window too. Neither saves over the other unasked.")
             remember_project(path)
         return True
 
     def save(self) -> bool:
-        return self._save_to(self._document.path) if self._document.path else self.save_as()
+        if (path := self._document.path) is None:
+            return self.save_as()
+        if fingerprint(path) not in ("", self._document.fingerprint):
+            question = (
+                f"Another window or program has changed {path.name} since it was opened here.\n\n"
+                "Save over those changes? No saves under another name."
+            )
+            answer = self._ask(question, _Button.Yes | _Button.No | _Button.Cancel)
+            if answer != _Button.Yes:
+                return answer == _Button.No and self.save_as()
+        return self._save_to(path)
 
     def save_as(self) -> bool:
         path = ask_save_path(self._window, "Save the project", self._folder() / f"{self._document.name}.loop", _FILTER)
@@ -103,11 +142,10 @@ class Filing(QObject):
         try:
             save_project(project, path)
             document.path, document.name, document.saved = path, path.stem, project
+            document.fingerprint = fingerprint(path)
             document.become(project)
+            self.recovery.write()
             self._library.gather(self._relocate)
-            if document.is_modified:  # a hidden run got another number on the way
-                save_project(document.project, path)
-                document.saved = document.project
         except Cancelled:
             self.failed.emit("The project is saved, but not all its runs are with it. Save again to bring them.")
             return False

@@ -103,6 +103,7 @@ QToolButton#link {{ color: {BLUE}; }}
 QFrame#trail {{ background: {PANEL}; border: 1px solid {BORDER}; border-radius: 6px; }}
 QListView#gallery::item:selected {{ background: {blend(PANEL, BLUE, 0.2)}; border-radius: 5px; }}
 QFrame#banner {{ background: {blend(PANEL, RED, 0.18)}; border-left: 3px solid {RED}; }}
+QFrame#banner[notice="true"] {{ background: {blend(PANEL, BLUE, 0.18)}; border-left-color: {BLUE}; }}
 QLineEdit, QPlainTextEdit, QPushButton, QComboBox {{
     background: {RAISED}; border: 1px solid {RAISED}; border-radius: 4px; padding: 2px 4px;
 }}

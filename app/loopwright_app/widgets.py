@@ -264,7 +264,14 @@ class Banner(QFrame):
         row.addWidget(close)
         self.hide()
 
-    def tell(self, message: str) -> None:
+    def drop_notice(self) -> None:
+        if self.property("notice"):
+            self.hide()
+
+    def tell(self, message: str, *, is_notice: bool = False) -> None:
+        """A notice is news that is no failure."""
+        self.setProperty("notice", is_notice)
+        self.style().polish(self)
         self.message.setText(message)
         self.show()
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, message))

@@ -1,5 +1,7 @@
 """The main window: makes the panels and connects them."""
 
+import functools
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QPaintEvent
 from PySide6.QtWidgets import QMainWindow
@@ -92,6 +94,9 @@ class MainWindow(QMainWindow):
         self.simulator.failed.connect(self.status.show_problem)
         for part in (self.session, self.library, self.filing, self.drops, self.prediction.prober):
             part.failed.connect(self._tell)
+        self.filing.noticed.connect(functools.partial(self.banner.tell, is_notice=True))
+        for change in (self.filing.saved, self.document.opened):
+            change.connect(self.banner.drop_notice)
         self.canvas.edits.refused.connect(self._tell)
         for change in (self.document.changed, self.library.changed, self.filing.saved):
             change.connect(self._show_title)
@@ -146,6 +151,7 @@ class MainWindow(QMainWindow):
         if not self.filing.may_leave():
             event.ignore()
             return
+        self.filing.recovery.close()
         self.arrangement.remember()
         self._first_paint.stop()
         self._warm_worker.stop()

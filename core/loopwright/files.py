@@ -1,6 +1,7 @@
 """Where Loopwright keeps files, and how it replaces one safely."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 import uuid
@@ -27,6 +28,15 @@ def _folder(default_root: Path, name: str) -> Path:
     folder = Path(os.environ.get("LOOPWRIGHT_HOME") or default_root) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def fingerprint(path: Path) -> str:
+    """Differs once the file's content does. Empty if there is nothing to read."""
+    with contextlib.suppress(OSError):
+        if path.is_file():  # a device may never end
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
 
 
 def write_atomically(path: Path, content: bytes) -> None:

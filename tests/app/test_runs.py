@@ -1,10 +1,11 @@
 """Comparing, naming, deleting, queueing and branching runs, in the real window."""
 
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QFile, QPoint, QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QTextDocumentFragment
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox
@@ -116,7 +117,7 @@ def test_a_deleted_run_lies_whole_in_the_trash(window, tmp_path, monkeypatch):
 
 
 def test_without_a_trash_nothing_is_erased_unasked(window, monkeypatch):
-    monkeypatch.setattr(QFile, "moveToTrash", lambda _: False)
+    monkeypatch.setattr("loopwright_app.runs.library.QFile", lambda _: SimpleNamespace(moveToTrash=lambda: False))
     run = window.library.selected
     for answer, is_kept in ((QMessageBox.StandardButton.Cancel, True), (QMessageBox.StandardButton.Yes, False)):
         user.answer_question(answer)

@@ -1,7 +1,5 @@
 """The runs of the open project."""
 
-import datetime
-import os
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -12,7 +10,6 @@ from PySide6.QtCore import QFile, QObject, QTimer, Signal
 
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.export.curves import colour_of
-from loopwright.files import data_folder
 from loopwright.language.frontier import Truth
 from loopwright.project.language_run import known_truth
 from loopwright.project.project_file import runs_folder
@@ -43,7 +40,6 @@ class RunLibrary(QObject):
         self.selected: Run | None = None
         self.promised: set[Path] = set()
         """The folders of runs that are about to appear."""
-        self._scratch = Path()
         self._put_off: set[Run] = set()
         self._series: dict[tuple[Run, str], tuple[int, Series]] = {}
         self._has_news = False
@@ -61,7 +57,13 @@ class RunLibrary(QObject):
 
     @property
     def has_unsaved_runs(self) -> bool:
-        return bool(self.runs) and self._document.path is None
+        """A live run of a saved project does not count: it follows by itself when it ends."""
+        waiting = (run for run in self.runs if run.folder.path.parent == self._scratch)
+        return any(self._document.path is None or not run.info.status.is_live for run in waiting)
+
+    @property
+    def _scratch(self) -> Path:
+        return self._document.scratch
 
     @property
     def truth(self) -> Truth | None:
@@ -91,9 +93,8 @@ class RunLibrary(QObject):
         return path
 
     def _load(self) -> None:
-        self._scratch = data_folder("unsaved") / f"{datetime.datetime.now():%Y-%m-%d-%H%M%S-%f}-{os.getpid()}.runs"
         self.runs, self.selected, self._put_off, self._series = [], None, set(), {}
-        for path in list_runs(self.folder):
+        for path in dict.fromkeys(list_runs(self.folder) + list_runs(self._scratch)):  # a crash may leave some in each
             try:
                 self.runs.append(Run(path, whole=False))
             except LoopwrightError as error:

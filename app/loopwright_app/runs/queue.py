@@ -1,14 +1,16 @@
 """The runs that wait their turn."""
 
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
 from loopwright.diagram.parameters import Settings
 from loopwright.errors import LoopwrightError, describe_failure
-from loopwright.files import write_atomically
+from loopwright.files import fingerprint
 from loopwright.project.project import FORMAT, Project
-from loopwright.project.project_file import read_versioned
+from loopwright.project.project_file import anchored, read_versioned, unanchored, write_versioned
 from loopwright_app.document import Document
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
@@ -30,6 +32,10 @@ class _Stored(Settings):
     waiting: tuple[Turn, ...] = ()
 
 
+def _moved(turns: Iterable[Turn], convert: Callable[[Project, Path], Project], folder: Path) -> list[Turn]:
+    return [turn.changed(project=turn.project and convert(turn.project, folder)) for turn in turns]
+
+
 class RunQueue(QObject):
     """Stop, or a failure, holds it until the user starts it again. A saved project keeps it beside its runs."""
 
@@ -42,6 +48,7 @@ class RunQueue(QObject):
         self.waiting: list[Turn] = []
         self.is_held = False
         self._current: Turn | None = None
+        self._fingerprint = ""  # of its file, which another window or a newer release may have written
         document.opened.connect(self._load)
         session.ended.connect(self._go_on)
 
@@ -78,20 +85,27 @@ class RunQueue(QObject):
     def store(self) -> None:
         path = self._library.folder / FILE
         try:
-            if self.waiting and self._document.path:
+            if fingerprint(path) not in ("", self._fingerprint):
+                if self.waiting:
+                    raise LoopwrightError(f"{path} is not this window's, and is left as it is.")
+            elif self.waiting and self._document.path:
                 path.parent.mkdir(exist_ok=True)
-                write_atomically(path, _Stored(waiting=tuple(self.waiting)).model_dump_json().encode())
-            else:
-                path.unlink(missing_ok=True)
-        except OSError as error:
+                if path.is_symlink():
+                    path.unlink()  # not to be written through
+                write_versioned(path, _Stored(waiting=tuple(_moved(self.waiting, unanchored, path.parent))))
+                self._fingerprint = fingerprint(path)
+            elif path.exists():
+                path.unlink()
+        except (OSError, LoopwrightError) as error:
             self.failed.emit(f"The queue will not outlast the window. {describe_failure(error)}")
         self.changed.emit()
 
     def _load(self) -> None:
-        self.waiting, self.is_held = [], True
+        self.waiting, self.is_held, self._fingerprint = [], True, ""
         if (path := self._library.folder / FILE).exists():
             try:
-                self.waiting = list(_Stored.checked(read_versioned(path, "queue")).waiting)
+                self.waiting = _moved(_Stored.checked(read_versioned(path, "queue")).waiting, anchored, path.parent)
+                self._fingerprint = fingerprint(path)
             except LoopwrightError as error:
                 self.failed.emit(f"Cannot read the queue. {error}")
         self.changed.emit()
