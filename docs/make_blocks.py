@@ -1,13 +1,16 @@
-"""Writes docs/blocks.md from the blocks' parameter models: python docs/make_blocks.py"""
+"""Writes docs/blocks.md and docs/project.schema.json from the blocks' parameter models: python docs/make_blocks.py"""
 
+import json
 from pathlib import Path
 
 from loopwright.diagram.block import Category, catalogue
 from loopwright.diagram.parameters import describe, format_value
 from loopwright.project.project import TrainingSettings
+from loopwright.project.schema import project_schema
 from loopwright.simulation.settings import SimulationSettings
 
 PAGE = Path(__file__).with_name("blocks.md")
+SCHEMA = PAGE.with_name("project.schema.json")
 HEAD = """# Blocks and parameters
 
 Project files name a block by its type, and `--set NAME.PARAMETER=VALUE` by the name that it has on the canvas.
@@ -43,5 +46,13 @@ def page():
     return "\n".join(parts)
 
 
+def schema():
+    """One definition to a line."""
+    whole = project_schema()
+    lines = [f"{json.dumps(name)}: {json.dumps(one)}" for name, one in whole.pop("$defs").items()]
+    return json.dumps(whole, indent=1).removesuffix("\n}") + ',\n"$defs": {\n' + ",\n".join(lines) + "\n}}\n"
+
+
 if __name__ == "__main__":
     PAGE.write_text(page(), encoding="utf-8")
+    SCHEMA.write_text(schema(), encoding="utf-8")

@@ -7,9 +7,10 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_page_of_blocks_is_current():
+def test_the_page_of_blocks_and_the_schema_are_current():
     script = runpy.run_path(str(ROOT / "docs" / "make_blocks.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run: python docs/make_blocks.py"
+    for file, make in ((script["PAGE"], script["page"]), (script["SCHEMA"], script["schema"])):
+        assert file.read_text(encoding="utf-8") == make(), "run: python docs/make_blocks.py"
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
