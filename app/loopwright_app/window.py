@@ -15,6 +15,7 @@ from loopwright_app.canvas.palette import Palette
 from loopwright_app.canvas.scene import DiagramScene
 from loopwright_app.canvas.states import BlockStates
 from loopwright_app.canvas.view import Canvas
+from loopwright_app.custom.tools import ModelFileNotice
 from loopwright_app.document import Document
 from loopwright_app.dropping import FileDrops
 from loopwright_app.enlarging import Enlarger
@@ -69,6 +70,7 @@ class MainWindow(QMainWindow):
         self.analysis = AnalysisTools(self)
         self.run_tools = RunTools(self)
         self.prediction = PredictionTools(self)
+        self.model_file = ModelFileNotice(self)
         self._warm_worker = QTimer(self, singleShot=True, interval=WORKER_DELAY_MS)
         self._first_paint = QTimer(self, singleShot=True)
         self._was_painted = False

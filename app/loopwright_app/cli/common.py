@@ -13,6 +13,7 @@ import typer
 from loopwright.diagram.parameters import shorten
 from loopwright.errors import LoopwrightError
 from loopwright.progress import Progress
+from loopwright.project.model_files import custom_of
 from loopwright.project.project import Project
 from loopwright.project.project_file import anchored, open_project
 
@@ -25,6 +26,9 @@ SetOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+TrustOption = Annotated[
+    bool, typer.Option("--trust", help="Agree to run the custom model's Python file, as it is now. This is remembered.")
+]
 
 
 def parse_values(assignments: list[str] | None) -> dict[str, Any]:
@@ -39,6 +43,12 @@ def parse_values(assignments: list[str] | None) -> dict[str, Any]:
 
 def load(source: str, values: dict[str, Any]) -> Project:
     return anchored(open_project(source).with_values(values), Path.cwd())
+
+
+def trust_file(project: Project) -> None:
+    if found := custom_of(project):
+        (source := found[1].source()).trust()
+        print(f"Trusting {source.path}", file=sys.stderr)
 
 
 def print_json(result: dict[str, Any]) -> None:

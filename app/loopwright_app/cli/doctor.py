@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from loopwright.data.blocks.published import published_sets
+from loopwright.diagram.block import load_plugins
 from loopwright.diagram.parameters import shorten, suggest
 from loopwright.errors import LoopwrightError
 from loopwright.language import hub
@@ -70,6 +71,7 @@ def doctor(as_json: JsonOption = False) -> None:
     except (ImportError, OSError) as error:
         devices = []
         missing.append(f"torch does not load ({error}): pip install --force-reinstall torch torchvision")
+    missing += load_plugins()
     if libraries := system.missing_libraries():
         missing.append(system.library_advice(libraries))
     if not system.has_display():

@@ -20,11 +20,13 @@ from loopwright_app.cli.common import (
     JsonOption,
     ProjectArgument,
     SetOption,
+    TrustOption,
     load,
     parse_values,
     print_json,
     print_rows,
     progress_display,
+    trust_file,
 )
 from loopwright_app.readouts import outlook_readouts, pilot_readouts
 
@@ -34,10 +36,13 @@ def probe(
     step: Annotated[int | None, typer.Option(help="A run's checkpoint. The last if left out.")] = None,
     device: DeviceOption = "auto",
     assignments: SetOption = None,
+    trust: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Measure the network, and give its loop's limit and margins."""
     project, checkpoint = _locate(source, step, parse_values(assignments))
+    if trust:
+        trust_file(project)
 
     from loopwright.plant.trials import probe_rig  # after the checks above, since torch is slow to import
     from loopwright.training.plant_jobs import open_trainer
@@ -78,6 +83,7 @@ def tune(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the tuned project to a new file.")] = None,
     device: DeviceOption = "auto",
     assignments: SetOption = None,
+    trust: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Choose optimizers and learning rates from a probe and pilot runs, at the cost of two runs."""
@@ -86,6 +92,8 @@ def tune(
         raise LoopwrightError(f"{out} already exists. Choose another name.")
     if out and not out.parent.is_dir():
         raise LoopwrightError(f"The folder {out.parent} does not exist.")
+    if trust:
+        trust_file(loaded)
 
     from loopwright.training.plant_jobs import open_trainer, tune_trainer
 

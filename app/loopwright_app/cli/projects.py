@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from loopwright.errors import LoopwrightError
+from loopwright.project.model_files import with_own_copy
 from loopwright.project.project_file import EXAMPLE_PREFIX, example_names, open_project, save_project
 from loopwright_app import system
 from loopwright_app.cli.common import (
@@ -66,7 +67,7 @@ def examples(
     if target.exists():
         raise LoopwrightError(f"{target} already exists. Choose another name.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    save_project(project, target)
+    save_project(with_own_copy(project, target), target)
     if as_json:
         print_json({"example": name, "file": str(target)})
     else:

@@ -10,7 +10,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.metrics.tradeoff import best_choice
 from loopwright.project.language_run import truth_of
 from loopwright.project.run import Run
-from loopwright_app.cli.common import DeviceOption, JsonOption, print_json, print_rows
+from loopwright_app.cli.common import DeviceOption, JsonOption, TrustOption, print_json, print_rows, trust_file
 from loopwright_app.cli.language import sample_text
 from loopwright_app.readouts import share
 
@@ -32,6 +32,7 @@ def sample(
     prompt: Annotated[str, typer.Option(help="For a language model: the text to go on from.")] = "",
     seed: Annotated[int, typer.Option(min=0, help="For a language model: fixes the random draws.")] = 0,
     device: DeviceOption = "auto",
+    trust: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write the samples of the checkpoint and sampler setting that α picks, or text tilted by α."""
@@ -50,6 +51,8 @@ def sample(
     arrays = run.chosen_samples(choice)
     target = out or _unused_name()
     check_suffix(target, arrays)
+    if trust:
+        trust_file(run.project)
     if count:
         from loopwright.training.sampling import draw_samples
 

@@ -24,11 +24,13 @@ from loopwright_app.cli.common import (
     JsonOption,
     ProjectArgument,
     SetOption,
+    TrustOption,
     load,
     parse_values,
     print_json,
     print_rows,
     progress_display,
+    trust_file,
 )
 from loopwright_app.cli.language import figure_rows
 from loopwright_app.readouts import share
@@ -42,6 +44,7 @@ def train(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. NAME.runs/001 if left out.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out, or the latest.")] = False,
     assignments: SetOption = None,
+    trust: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Train the project's model. Ctrl+C stops with a checkpoint."""
@@ -49,6 +52,8 @@ def train(
     values |= {f"training.{name}": value for name, value in (("steps", steps), ("seed", seed)) if value is not None}
     loaded = load(project, values)
     path = out or _default_folder(project, loaded, resume)
+    if trust:
+        trust_file(loaded)
 
     from loopwright.training.loop import Training  # after the checks above, since torch is slow to import
 

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import logging
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -10,9 +11,11 @@ from typing import Any, ClassVar
 
 from loopwright.diagram.netlist import Netlist, Signal
 from loopwright.diagram.parameters import Settings
+from loopwright.errors import describe_failure
 
 # Blocks in files of these names register themselves. None of them may import torch: the window loads them.
 _BLOCK_FILES = ("*/blocks/[!_]*.py", "*/blocks.py", "models/*/block.py")
+ENTRY_POINTS = "loopwright.blocks"
 _registry: dict[str, type["Block"]] = {}
 
 
@@ -51,6 +54,8 @@ class Block(Settings):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         if "kind" in vars(cls):
+            if _registry.get(cls.kind, cls).__module__ != cls.__module__:
+                raise TypeError(f"The kind '{cls.kind}' is taken by {_registry[cls.kind].__module__}.")
             _registry[cls.kind] = cls
 
     @classmethod
@@ -88,7 +93,28 @@ def _import_block_files() -> None:
             importlib.import_module(".".join(file.relative_to(package.parent).with_suffix("").parts))
 
 
+@functools.cache
+def load_plugins() -> list[str]:
+    """Import the modules of blocks that installed packages name. Gives the faults of those that had to be left out."""
+    from importlib.metadata import entry_points
+
+    _import_block_files()
+    faults = []
+    for entry in entry_points(group=ENTRY_POINTS):
+        known = set(_registry)
+        try:
+            entry.load()
+            for kind in _registry.keys() - known:  # the palette needs this much of each
+                _registry[kind]().inputs(), _registry[kind].title
+        except Exception as error:  # one broken package must not take the others, or the window, with it
+            for kind in _registry.keys() - known:
+                del _registry[kind]
+            faults.append(f"The blocks of '{entry.name}' ({entry.value}) are left out. {describe_failure(error)}")
+            logging.getLogger(__name__).warning(faults[-1])
+    return faults
+
+
 def catalogue() -> dict[str, type[Block]]:
     """Every block type, by the name that project files use."""
-    _import_block_files()
+    load_plugins()
     return _registry

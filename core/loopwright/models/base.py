@@ -1,6 +1,6 @@
 """What every model block is."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from loopwright.data.dataset import DataBlock, Dataset
 from loopwright.diagram.block import Category, Port, PortType
@@ -36,6 +36,10 @@ class ModelBlock(Simulated):
     def trains_on_alpha(self) -> bool:
         """Whether α is part of the loss. Otherwise it only chooses among the trained model's samples."""
         return False
+
+    def pinned(self) -> Self:
+        """This block with whatever it reads from outside held fixed, so that a resumed run gets the same model."""
+        return self
 
     def build(self, *data: Dataset) -> "Model":
         """The networks for this data, one set for each data port. Imports torch."""

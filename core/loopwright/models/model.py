@@ -42,6 +42,8 @@ class Model(nn.Module):
     """Whether all players take their gradients before any of them moves."""
     alpha = 0.0
     """The project's α at this step, for a model that trains on it."""
+    trouble = ""
+    """Why the latest loss is not finite, if the model knows."""
 
     @property
     def device(self) -> torch.device:

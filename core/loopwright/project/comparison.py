@@ -10,6 +10,7 @@ from loopwright.diagram.blocks.note import Note
 from loopwright.diagram.parameters import format_value
 from loopwright.errors import LoopwrightError
 from loopwright.project.language_run import gpt_of
+from loopwright.project.model_files import custom_of
 from loopwright.project.project import Project
 from loopwright.project.run import Run
 
@@ -65,6 +66,8 @@ def _training_settings(project: Project) -> dict[str, Any]:
     values = {key: value for key, value in project.values().items() if not key.startswith("simulation.")}
     if not ((gpt := gpt_of(project)) and gpt.trains_on_alpha()):
         del values["alpha"]
+    if custom := custom_of(project):
+        values[f"{custom[0]}.version"] = custom[1].digest[:8]
     return kinds | values | {WIRING: wires}
 
 

@@ -10,7 +10,7 @@ from loopwright.project.project import Project
 def network_of(project: Project) -> Hashable:
     """Equal for projects whose model and data are the same. None if there is nothing to train."""
     try:
-        return find_model(project.diagram)[1], *(block.pinned() for _, block in data_blocks(project.diagram))
+        return find_model(project.diagram)[1].pinned(), *(block.pinned() for _, block in data_blocks(project.diagram))
     except LoopwrightError:
         return None
 

@@ -11,6 +11,7 @@ from loopwright.diagram.compiler import compile_controllers
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.models.base import data_blocks, find_model, load_data
 from loopwright.plant.blocks import Governor
+from loopwright.plant.divergence import Diverged
 from loopwright.plant.governor import Governing
 from loopwright.plant.rig import Player, Rig, seed_streams
 from loopwright.progress import Progress, silent
@@ -22,7 +23,7 @@ class Trainer(Rig):
     def __init__(self, project: Project, device: torch.device, progress: Progress = silent) -> None:
         name, block = find_model(project.diagram)
         programs = compile_controllers(project.diagram, name, block)
-        diagram = project.diagram
+        diagram = project.diagram.replace(name, block := block.pinned())
         for feeder, data in data_blocks(diagram):
             diagram = diagram.replace(feeder, data.pinned())
         self.project, self.seed = project.changed(diagram=diagram), project.training.seed
@@ -72,7 +73,10 @@ class Trainer(Rig):
 
     def advance(self) -> dict[str, float]:
         """Take one step, and return what to log of it. Raises `Diverged`."""
-        reading = self.governing.take_step() if self.governing.blocks else self.take_checked_step()
+        try:
+            reading = self.governing.take_step() if self.governing.blocks else self.take_checked_step()
+        except Diverged as error:
+            raise Diverged(f"{error} {self.model.trouble}".strip()) from None
         return (
             {f"loss/{name}": loss for name, loss in reading.losses.items()}
             | {f"gradient/{name}": norm for name, norm in reading.norms.items()}
