@@ -12,6 +12,7 @@ from loopwright.diagram.block import Block
 from loopwright.diagram.editing import can_swap
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.language.blocks import TextFiles
+from loopwright.project.followed import runs_at
 from loopwright_app.canvas.offers import built_in
 from loopwright_app.canvas.view import Canvas
 from loopwright_app.filing import Filing
@@ -22,6 +23,7 @@ _TEXTS = ".txt", ".md", ".jsonl"
 
 class FileDrops(QObject):
     failed = Signal(str)
+    runs_dropped = Signal(Path)
 
     def __init__(self, window: QWidget, filing: Filing, canvas: Canvas) -> None:
         super().__init__(window)
@@ -55,9 +57,9 @@ class FileDrops(QObject):
                 self.failed.emit(describe_failure(error))
 
     def _open(self, path: Path) -> None:
-        if path.suffix == ".runs" or (path / "run.json").is_file():
-            raise LoopwrightError(f"{path.name} holds runs, which open with their project. Drop its .loop file.")
-        if path.is_dir():
+        if runs_at(path):
+            self.runs_dropped.emit(path)
+        elif path.is_dir():
             is_text = [one.suffix.lower() in _TEXTS for one in path.iterdir()]  # images may come with a README
             kind, key = (TextFiles, "file") if 2 * sum(is_text) > len(is_text) else (ImageFolder, "folder")
             self._add(kind.checked({key: str(path)}))

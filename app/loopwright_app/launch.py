@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from types import TracebackType
 from typing import Any
 
@@ -27,7 +28,7 @@ def _hurrying() -> Iterator[None]:
         gc.enable()
 
 
-def launch(source: str | None, values: dict[str, Any]) -> int:
+def launch(source: str | None, values: dict[str, Any], followed: Path | None = None) -> int:
     with _hurrying():
         from loopwright_app import theme
         from loopwright_app.about import app_icon
@@ -39,6 +40,8 @@ def launch(source: str | None, values: dict[str, Any]) -> int:
         theme.apply(application)
         window = MainWindow(source)
     window.document.edit("Set", window.document.project.with_values(values))
+    if followed:
+        window.library.follow_folder(followed)
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if not isinstance(error, LoopwrightError | OSError):

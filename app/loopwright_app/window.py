@@ -34,6 +34,7 @@ from loopwright_app.runs.session import Session, State
 from loopwright_app.runs.tools import RunTools
 from loopwright_app.samples.alpha import AlphaPanel
 from loopwright_app.samples.panel import SamplesPanel
+from loopwright_app.scripts import ScriptTools
 from loopwright_app.simulator import Simulator
 from loopwright_app.status import StatusBar
 from loopwright_app.widgets import Banner
@@ -71,6 +72,8 @@ class MainWindow(QMainWindow):
         self.run_tools = RunTools(self)
         self.prediction = PredictionTools(self)
         self.model_file = ModelFileNotice(self)
+        self.scripts = ScriptTools(self)
+        self.drops.runs_dropped.connect(self.library.follow_folder)
         self._warm_worker = QTimer(self, singleShot=True, interval=WORKER_DELAY_MS)
         self._first_paint = QTimer(self, singleShot=True)
         self._was_painted = False

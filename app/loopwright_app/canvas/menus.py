@@ -43,7 +43,7 @@ class CanvasMenus(QObject):
 
         self.cut = add("Cu&t", edits.cut, _Key.Cut, here=True)
         self.copy = add("&Copy", edits.copy, _Key.Copy, here=True)
-        self.paste = add("&Paste", canvas.paste, _Key.Paste, here=True)
+        self.paste: QAction = add("&Paste", canvas.paste, _Key.Paste, here=True)
         self.duplicate = add("Dupl&icate", edits.duplicate, "Ctrl+D")
         self.delete = add("&Delete", edits.delete, "Del", "Backspace", here=True)
         self.dissolve = add("Delete and &join its wires", edits.dissolve, "Ctrl+Del", "Ctrl+Backspace", here=True)

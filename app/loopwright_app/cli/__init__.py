@@ -54,4 +54,4 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _names_a_project(word: str) -> bool:
     is_command = word in typer.main.get_group(app).commands
-    return not is_command and (word.startswith(EXAMPLE_PREFIX) or "." in word or Path(word).is_file())
+    return not is_command and (word.startswith(EXAMPLE_PREFIX) or "." in word or Path(word).exists())

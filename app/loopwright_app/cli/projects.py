@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from loopwright.errors import LoopwrightError
+from loopwright.project.followed import check_followable
 from loopwright.project.model_files import with_own_copy
-from loopwright.project.project_file import EXAMPLE_PREFIX, example_names, open_project, save_project
+from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, example_names, open_project, save_project
 from loopwright_app import system
 from loopwright_app.cli.common import (
     JsonOption,
@@ -24,11 +25,15 @@ from loopwright_app.readouts import figure_readouts, margin_readouts
 
 
 def open_window(
-    project: Annotated[str | None, typer.Argument(help="If left out, the last project or gan-mnist.")] = None,
+    project: Annotated[str | None, typer.Argument(help="Or a run folder. If left out, the last project.")] = None,
     assignments: SetOption = None,
 ) -> None:
     """Open the window."""
     values = parse_values(assignments)
+    followed = Path(project) if project and Path(project).is_dir() else None
+    if followed:
+        check_followable(followed)
+        project = EXAMPLE_PREFIX + DEFAULT_EXAMPLE  # it has no runs of its own to stand beside these
     if project:
         load(project, values)  # a bad file is reported here, where the user typed its name
     if not system.has_display():
@@ -42,7 +47,7 @@ def open_window(
 
     from loopwright_app.launch import launch
 
-    raise typer.Exit(launch(project, values))
+    raise typer.Exit(launch(project, values, followed))
 
 
 def examples(

@@ -11,6 +11,7 @@ from PySide6.QtCore import QFile, QObject, QTimer, Signal
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.export.curves import colour_of
 from loopwright.language.frontier import Truth
+from loopwright.project.followed import FollowedRun, check_followable, runs_at
 from loopwright.project.language_run import known_truth
 from loopwright.project.project_file import runs_folder
 from loopwright.project.run import Run
@@ -20,6 +21,7 @@ from loopwright_app import theme
 from loopwright_app.document import Document
 
 POLL_MS = 200
+SCAN_MS = 1000
 READING_SECONDS = 0.015  # at a stretch, so that the window answers in between
 
 
@@ -48,6 +50,11 @@ class RunLibrary(QObject):
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self.poll)
         self._timer.start()
+        self._followed: list[Path] = []
+        self._passed_over: set[Path] = set()
+        self._faults: dict[Path, str] = {}
+        self._scanner = QTimer(self, interval=SCAN_MS)
+        self._scanner.timeout.connect(self.scan)
         document.opened.connect(self._load)
 
     @property
@@ -84,6 +91,7 @@ class RunLibrary(QObject):
 
     def close(self) -> None:
         self._timer.stop()
+        self._scanner.stop()
         self._reader.stop()
 
     def promise_path(self) -> Path:
@@ -94,6 +102,7 @@ class RunLibrary(QObject):
 
     def _load(self) -> None:
         self.runs, self.selected, self._put_off, self._series = [], None, set(), {}
+        self._followed, self._passed_over, self._faults = [], set(), {}
         for path in dict.fromkeys(list_runs(self.folder) + list_runs(self._scratch)):  # a crash may leave some in each
             try:
                 self.runs.append(Run(path, whole=False))
@@ -111,6 +120,32 @@ class RunLibrary(QObject):
         self.select(run)
         return run
 
+    def follow_folder(self, path: Path) -> None:
+        """Show a run from elsewhere, or all that a folder holds now and later. They stay where they are."""
+        check_followable(path := path.resolve())
+        self._followed.append(path)
+        self._passed_over -= set(runs_at(path))
+        self.scan()
+        self._scanner.start()
+
+    def unfollow(self, run: Run) -> None:
+        self._passed_over.add(run.folder.path)
+        self._forget(run)
+
+    def scan(self) -> None:
+        """For new runs in the followed folders, and for more of those that had seemed to be over."""
+        for run in [run for run in self.runs if isinstance(run, FollowedRun) and not run.info.status.is_live]:
+            self._has_news |= run not in self._put_off and self._refresh(run)
+        known = {run.folder.path.resolve() for run in self.runs} | self._passed_over
+        for path in dict.fromkeys(path for folder in self._followed for path in runs_at(folder) if path not in known):
+            try:
+                self.runs.append(FollowedRun(path, whole=False))
+            except LoopwrightError as error:
+                if path not in self._faults:  # tried again, since it may be only half copied
+                    self.failed.emit(self._faults.setdefault(path, str(error)))
+            else:
+                self.select(self.runs[-1])
+
     def poll(self) -> None:
         for run in [run for run in self.runs if run.info.status.is_live]:
             self._has_news |= self._refresh(run)
@@ -124,7 +159,7 @@ class RunLibrary(QObject):
         try:
             return run.refresh(whole=False)
         except LoopwrightError as error:
-            self._forget(run)
+            self.unfollow(run)
             self.failed.emit(str(error))
             return False
 
@@ -212,7 +247,7 @@ class RunLibrary(QObject):
         """Bring runs to the project's folder after it was saved under a new name. A live run waits until it ends."""
         for run in self.runs:
             home = run.folder.path.parent
-            if home != self.folder and not run.info.status.is_live:
+            if home != self.folder and not (run.info.status.is_live or isinstance(run, FollowedRun)):
                 target = self.folder / run.folder.path.name
                 target = next_run_path(self.folder, self.promised) if target.exists() else target
                 run.log.folder = relocate(run.folder, target, keep_original=home != self._scratch)

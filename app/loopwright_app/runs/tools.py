@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QColorDialog, QInputDialog
 
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.progress import Cancelled
+from loopwright.project.followed import FollowedRun
 from loopwright.project.run import Run
 from loopwright.training.branching import branch
 from loopwright_app import theme
@@ -90,7 +91,10 @@ class RunTools(QObject):
         run = self._library.selected
         for action in self.menu.actions():
             action.setEnabled(run is not None)
-        self.resume.setEnabled(run is not None and not (run.info.status.is_live or run.log.bytes_left))
+        is_own = run is not None and not isinstance(run, FollowedRun)
+        self.resume.setEnabled(run is not None and is_own and not (run.info.status.is_live or run.log.bytes_left))
+        self.branch.setEnabled(is_own)
+        self.delete.setText("S&top following" if isinstance(run, FollowedRun) else "Move to the &trash")
 
     def _compare(self) -> None:
         self.comparison = self.comparison or ComparisonWindow(self._window, self._library)
@@ -140,6 +144,12 @@ class RunTools(QObject):
 
     def _delete(self) -> None:
         runs = self._window.runs.picked()
+        if isinstance(self._library.selected, FollowedRun):
+            for run in runs:
+                if isinstance(run, FollowedRun):
+                    self._library.unfollow(run)
+            return
+        runs = [run for run in runs if not isinstance(run, FollowedRun)]  # their files are not the project's
         if any(run.folder.is_being_written() or self._session.is_opening(run) for run in runs):
             raise LoopwrightError("A run cannot be deleted while it trains. Stop it first.")
         if stuck := [run for run in runs if not self._library.trash(run)]:

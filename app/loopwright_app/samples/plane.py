@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 
 from loopwright.diagram.netlist import Floats
 from loopwright.project.run import Arrays
+from loopwright.project.sheets import backdrop
 from loopwright_app import theme
 from loopwright_app.plots.plot import LARGEST, Plot, Themed, retinted
 
@@ -76,7 +77,7 @@ class PointScatter(Plane):
         self.good.setData(pos=points[drawable & ~hallucinated])
         self.bad.setData(pos=points[drawable & hallucinated])
         _draw_trails(self.trails, arrays["path"][:TRAILS] if with_path else np.zeros((0, 0, 2)))
-        self.rest_on(arrays["real"])
+        self.rest_on(backdrop(arrays))
 
 
 class PhasePortrait(Plane):

@@ -15,7 +15,7 @@ from loopwright.progress import Progress, silent
 from loopwright.project.comparison import titles
 from loopwright.project.run import Arrays, Run
 from loopwright.project.sample_files import sheet_picture, write_samples
-from loopwright.project.sheets import sample_sheet
+from loopwright.project.sheets import backdrop, sample_sheet
 
 TRANSLATION_ROWS = 6
 TEXT_COLUMNS, TEXT_LINES = 29, 13
@@ -81,7 +81,8 @@ def samples_chart(run: Run, step: int, arrays: Arrays, title: str = "") -> Chart
     """The axes depend on the real data alone, so that they hold still from one step to the next."""
     if "points" in arrays:
         real, points, bad = arrays["real"], arrays["points"], arrays["hallucinated"]
-        middle, half = (real.min(axis=0) + real.max(axis=0)) / 2, 0.62 * np.ptp(real, axis=0).max()
+        framed = backdrop(arrays)
+        middle, half = (framed.min(axis=0) + framed.max(axis=0)) / 2, 0.62 * np.ptp(framed, axis=0).max()
         x, y = (Scale(name, (centre - half, centre + half)) for name, centre in zip("xy", middle, strict=True))
         dots = [
             Dots(real[:, 0], real[:, 1], "#c8c8c8", 4, name="real"),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         NAdam,
         RAdam,
     )
+    from loopwright.scripting.wired import from_project
 
 __all__ = [
     "PID",
@@ -32,13 +33,15 @@ __all__ = [
     "LowPassSGD",
     "NAdam",
     "RAdam",
+    "from_project",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # The window reads this package's blocks, and must not import torch with them.
     if name in __all__:
-        return getattr(importlib.import_module("loopwright.optim.classes"), name)
+        module = "loopwright.scripting.wired" if name == "from_project" else "loopwright.optim.classes"
+        return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -15,7 +15,7 @@ from loopwright.optim.blocks import adam, filtered, fuzzy_pid, nadam, pid, radam
 from loopwright.optim.blocks.base import Optimizer
 from loopwright.optim.update import apply_update
 
-_compile = functools.lru_cache(maxsize=64)(compile_block)
+compiled = functools.lru_cache(maxsize=64)(compile_block)
 
 
 def block_from_group(block_type: type[Optimizer], group: dict[str, Any]) -> Optimizer:
@@ -32,19 +32,21 @@ class BlockOptimizer(torch.optim.Optimizer):
 
     def __init__(self, params: ParamsT, **settings: Any) -> None:
         # Checking turns arrays into plain numbers, which keeps `state_dict` loadable without pickle.
-        defaults = dict(self._block(settings))
+        defaults = dict(self.block(settings))
         if "beta1" in defaults:  # torch's schedulers look for the pair
             defaults["betas"] = defaults.pop("beta1"), defaults.pop("beta2")
         super().__init__(params, defaults)
 
-    def _block(self, group: dict[str, Any]) -> Optimizer:
+    def block(self, group: dict[str, Any]) -> Optimizer:
+        """A parameter group's settings, checked."""
         return block_from_group(self.block_type, group)
 
-    def _program(self, group: dict[str, Any]) -> Program:
-        return _compile(self._block(group))
+    def program(self, group: dict[str, Any]) -> Program:
+        """What a parameter group runs."""
+        return compiled(self.block(group))
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
-        self._block(self.defaults | param_group)  # refuse a bad value now, not at the first step
+        self.block(self.defaults | param_group)  # refuse a bad value now, not at the first step
         super().add_param_group(param_group)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -66,10 +68,17 @@ class BlockOptimizer(torch.optim.Optimizer):
         """Update every parameter that has a gradient. Gradients are left as they are."""
         with torch.enable_grad():
             loss = closure() if closure else None
+        self._advance(loss)
+        return loss
+
+    def _advance(self, loss: float | None) -> None:
+        self.update()
+
+    def update(self, gain: float = 1) -> None:
+        """One step on the gradients that are there, times `gain`."""
         for group in self.param_groups:
             entries = [(p, p.grad, self.state[p]) for p in group["params"] if p.grad is not None]
-            apply_update(self._program(group), entries)
-        return loss
+            apply_update(self.program(group).scaled(gain), entries)
 
 
 class SGD(BlockOptimizer):

@@ -1,8 +1,11 @@
 """The governor's block. What it does in a run is in `governor.py`."""
 
+from collections.abc import Mapping
+
 from loopwright.diagram.block import Category, Primitive
 from loopwright.diagram.netlist import Netlist, Op, Signal
 from loopwright.diagram.parameters import parameter
+from loopwright.diagram.program import Program
 
 
 class Governor(Primitive):
@@ -35,3 +38,10 @@ class Governor(Primitive):
 
     def formula(self) -> str:
         return "y = k·x,  k ≤ 1"
+
+
+def governors_in(programs: Mapping[str, Program], blocks: Mapping[str, object]) -> dict[str, Governor]:
+    """By player. Of two in one loop, the stricter counts."""
+    marked = ((player, blocks.get(mark)) for player, program in programs.items() for mark in program.marks)
+    found = [(player, block) for player, block in marked if isinstance(block, Governor)]
+    return dict(sorted(found, key=lambda pair: pair[1].margin))

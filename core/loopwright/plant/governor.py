@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,8 +42,8 @@ class Record:
 
 
 class Governing:
-    def __init__(self, rig: Rig, blocks: Mapping[str, Governor]) -> None:
-        self._rig, self.blocks = rig, blocks
+    def __init__(self, rig: Rig, blocks: Mapping[str, Governor], look: Callable[[Any], Reduction] = glance) -> None:
+        self._rig, self.blocks, self._glance = rig, blocks, look
         self.record = Record()
         self.good: Snapshot | None = None
         self.latest: Reduction | None = None
@@ -80,7 +80,7 @@ class Governing:
                 record.good_level, record.retries = statistics.median(record.recent), 0
         began = rig.passes
         try:
-            self.latest = glance(rig)
+            self.latest = self._glance(rig)
         except NotFinite:
             return  # the step will show it
         record.next_look = rig.step + min(FIRST_WAIT + 2 * rig.step, STEPS_A_PASS * (rig.passes - began))

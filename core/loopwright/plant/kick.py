@@ -14,7 +14,7 @@ from loopwright.progress import Progress, silent
 STEPS = 60
 RUN_IN = 50
 """A run's first steps are no steady state: curvature moves fast, and Adam's are sign steps."""
-EFFORT = Effort(batches=6, products=16, averaged=6)
+EFFORT = Effort(batches=6, products=16, averaged=6, needs_directions=True)
 SIZE = 0.5
 """The kick changes the gradient by this share of its norm: clear of rounding, and still in the linear range."""
 

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from torch.optim.optimizer import ParamsT
 
 from loopwright.diagram.compiler import compile_block
+from loopwright.diagram.program import Program
 from loopwright.errors import LoopwrightError
 from loopwright.optim.blocks.base import Optimizer
-from loopwright.optim.recognition import block_of, optimizer_of
+from loopwright.optim.recognition import optimizer_of, program_of
 from loopwright.plant.pilots import Tuning
 from loopwright.plant.probing import linearise_rig
 from loopwright.plant.script_rig import PLAYER, ScriptRig
@@ -27,7 +28,7 @@ class ProbedNetwork:
         self._rig = rig
         with rig.attached():
             self._found = linearise_rig(rig)
-        self._limits: dict[Optimizer, float] = {}
+        self._limits: dict[Program, float] = {}
 
     @property
     def curvature(self) -> float:
@@ -45,14 +46,13 @@ class ProbedNetwork:
         Unless the loss is quadratic, this takes up to 140 trial steps on a copy of the weights. The optimizer itself
         is only read.
         """
-        block, factor = block_of(optimizer)
-        block = block.changed(lr=NOMINAL_RATE)
-        if block not in self._limits:
-            self._rig.programs = {PLAYER: compile_block(block)}
+        program, factor = program_of(optimizer, NOMINAL_RATE)
+        if program not in self._limits:
+            self._rig.programs = {PLAYER: program}
             with self._rig.attached():
                 plant = try_rates(self._rig, self._found)
-            self._limits[block] = NOMINAL_RATE * plant.judge(plant.loop(self._rig.programs)).limits.divergence
-        return self._limits[block] / factor
+            self._limits[program] = NOMINAL_RATE * plant.judge(plant.loop(self._rig.programs)).limits.divergence
+        return self._limits[program] / factor
 
 
 def probe(loss_fn: Callable[[], Tensor], params: Iterable[Tensor]) -> ProbedNetwork:
@@ -78,6 +78,7 @@ class Tuned:
         self._block, self.lr = block, block.lr
 
     def optimizer(self, params: ParamsT) -> torch.optim.Optimizer:
+        """The chosen optimizer, at the chosen rate, for these parameters."""
         return optimizer_of(self._block, params)
 
     def __repr__(self) -> str:

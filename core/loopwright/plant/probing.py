@@ -10,6 +10,7 @@ from torch.linalg import vector_norm
 
 from loopwright.errors import NotFinite
 from loopwright.plant.controllers import Controller, controller_at
+from loopwright.plant.lanczos import top_curvature
 from loopwright.plant.reduction import Reduction
 from loopwright.plant.rig import Rig
 from loopwright.plant.subspace import Differences, Product, Subspace, Vectors, as_floats, second_derivatives
@@ -31,6 +32,8 @@ class Effort:
     central: bool = True
     averaged: int = 1
     """How many batches each central difference takes."""
+    needs_directions: bool = False
+    """Otherwise, a large network's are not kept."""
 
 
 FULL = Effort(batches=6, products=12, spare_products=6)
@@ -49,17 +52,13 @@ def linearise_rig(
     rig: Rig, effort: Effort = FULL, start: Vectors | None = None, progress: Progress = silent
 ) -> Findings:
     """The rig is left as it was. `start` is a guess at the sharpest direction."""
+    if rig.is_large and len(rig.players) == 1 and not effort.needs_directions:
+        return _linearise_large(rig, effort, progress)
     began = rig.passes
     with rig.borrowed():
         losses, samples = zip(*(rig.gradients(rig.step + ahead) for ahead in range(effort.batches)), strict=True)
         squares = {name: torch.stack([sample[name] for sample in samples]).square().mean(0) for name in rig.players}
-        norms = {name: float(square.sum()) ** 0.5 for name, square in squares.items()}
-        if not np.isfinite(list(norms.values())).all():
-            raise NotFinite(f"The gradient at step {rig.step} is not finite, so there is nothing to measure.")
-        controllers = {
-            name: controller_at(program, rig.step, norms[name], len(rig.players[name].weights))
-            for name, program in rig.programs.items()
-        }
+        norms, controllers = _norms_and_controllers(rig, squares)
         divisors = {name: _divisor(rig, name, controllers.get(name), squares[name]) for name in rig.players}
         wired = {name: divisors[name] for name, controller in controllers.items() if controller.normalises}
         others = {name: divisor for name, divisor in divisors.items() if name not in wired}
@@ -77,6 +76,53 @@ def linearise_rig(
             plant = _reduce(rig, subspace, losses, samples, norms, divisors)
             start = sharpest_directions(Findings(plant, subspace, divisors), wired) if longest < length else None
     return Findings(plant, subspace, divisors, rig.passes - began)
+
+
+def _linearise_large(rig: Rig, effort: Effort, progress: Progress) -> Findings:
+    """One player's limit depends on the top curvature alone. So one direction stands for the plant: it has the top
+    curvature, and the divisor that turns that into the top curvature of a controller that normalises."""
+    began, ((name, player),) = rig.passes, rig.players.items()
+    with rig.borrowed():
+        square, losses = torch.zeros_like(player.weights), []
+        for ahead in reversed(range(effort.batches)):
+            loss, sample = rig.gradients(rig.step + ahead)
+            square.addcmul_(sample[name], sample[name], value=1 / effort.batches)
+            losses.append(float(loss))
+        norms, controllers = _norms_and_controllers(rig, {name: square})
+        product = _product(rig, effort, norms, None if effort.central else (loss, sample), progress)
+        del sample
+        divisor = _divisor(rig, name, controllers.get(name), square)
+        del square
+        counts = [effort.products, effort.spare_products]
+        scaled_count, plain_count = counts if name in controllers and controllers[name].normalises else counts[::-1]
+        scaled = top_curvature(rig, product, scaled_count, divisor) if scaled_count else 0.0
+        usual = float(divisor.mean())
+        del divisor
+        plain = top_curvature(rig, product, plain_count, None) if plain_count else scaled * usual
+    plant = Reduction(
+        players=(name,),
+        simultaneous=rig.simultaneous,
+        step=rig.step,
+        widths=(len(player.weights),),
+        norms=(norms[name],),
+        loss_noise=float(np.std(losses)),
+        counts=(1,),
+        jacobian=np.array([[plain]]),
+        divisors=np.array([[plain / scaled if plain * scaled > 0 else usual]]),
+        gradients=np.zeros((effort.batches, 1)),  # these two only choose among a game's modes
+        slopes=np.zeros((1, 1)),
+    )
+    return Findings(plant, Subspace(rig, product, 0), {}, rig.passes - began)
+
+
+def _norms_and_controllers(rig: Rig, squares: Vectors) -> tuple[dict[str, float], dict[str, Controller]]:
+    norms = {name: float(square.sum()) ** 0.5 for name, square in squares.items()}
+    if not np.isfinite(list(norms.values())).all():
+        raise NotFinite(f"The gradient at step {rig.step} is not finite, so there is nothing to measure.")
+    return norms, {
+        name: controller_at(program, rig.step, norms[name], len(rig.players[name].weights))
+        for name, program in rig.programs.items()
+    }
 
 
 def glance(rig: Rig) -> Reduction:
@@ -107,15 +153,14 @@ def _product(
 
 def _divisor(rig: Rig, name: str, controller: Controller | None, sampled_square: Tensor) -> Tensor:
     """The RMS that a normalising controller holds or, before it has one, that of the sampled gradients."""
-    state = rig.players[name].state
-    if controller and controller.mean_square and state.get("step", 0) >= 10:
+    if controller and controller.mean_square:
         program, (row, memory) = rig.programs[name], controller.mean_square
-        if (held := state["rows"].get(program.memories[memory])) is not None:
-            scale, floor = program.coefficients(state["step"] - 1)[row]
-            rms: Tensor = scale * state["memory"][held].sqrt() + floor
-            return rms + 1e-3 * rms.mean()
+        if (held := rig.remembered(name, program.memories[memory])) and held[1] >= 10:
+            scale, floor = program.coefficients(held[1] - 1)[row]
+            rms = held[0].sqrt().mul_(scale).add_(floor)
+            return rms.add_(1e-3 * rms.mean())
     rms = sampled_square.sqrt()
-    return rms + (RMS_FLOOR * float(rms.mean()) or 1.0)
+    return rms.add_(RMS_FLOOR * float(rms.mean()) or 1.0)
 
 
 def _first_direction(samples: Sequence[Vectors], divisors: Mapping[str, Tensor]) -> Vectors:

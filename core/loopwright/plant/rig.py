@@ -2,6 +2,8 @@
 
 import contextlib
 import copy
+import functools
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,24 +15,58 @@ from loopwright.diagram.program import Program
 from loopwright.optim.update import State, apply_update
 from loopwright.plant.divergence import DivergenceWatch
 
+LARGE_BYTES = 2**26
+"""Of weights. Past this, memory counts for more than a probe's detail."""
+
 
 class Player:
     """One player's weights, gathered into one buffer so that its controller runs in a single sweep."""
 
-    def __init__(self, parameters: Iterable[Tensor]) -> None:
+    def __init__(self, parameters: Iterable[Tensor], dtype: torch.dtype | None = None) -> None:
         self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
-        self.weights = torch.cat([parameter.detach().reshape(-1) for parameter in self.parameters])
+        self.weights = torch.cat([parameter.detach().reshape(-1) for parameter in self.parameters]).to(dtype)
         self.gradient = torch.zeros_like(self.weights)
         self.state: State = {}
+        self._copy: Callable[[], Tensor | None] = lambda: None
+
+    @property
+    def is_large(self) -> bool:
+        return self.weights.nbytes > LARGE_BYTES
+
+    def copy(self) -> Tensor:
+        """Of the weights, to read only. All who ask for the same large weights share one."""
+        kept = self._copy()
+        if kept is None or not (self.is_large and torch.equal(kept, self.weights)):
+            kept = self.weights.clone()
+            self._copy = weakref.ref(kept)
+        return kept
 
     def attach(self) -> None:
         """Make the parameters views of `weights`."""
         nn.utils.vector_to_parameters(self.weights, self.parameters)
 
     def gradient_of(self, loss: Tensor, out: Tensor | None = None, **options: Any) -> Tensor:
+        if self.is_large and not options:
+            return self._gathered_gradient(loss, torch.empty_like(self.weights) if out is None else out)
         # Asking for these gradients alone spares the work of the resting player's.
         parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True, **options)
         return torch.cat([part.to_dense().reshape(-1) for part in parts], out=out)
+
+    def _gathered_gradient(self, loss: Tensor, out: Tensor) -> Tensor:
+        """Each part goes to its place as soon as it is found, so that the parts never add up to a second copy."""
+
+        def move(place: Tensor, part: Tensor) -> Tensor:
+            return part if part.is_sparse else place.copy_(part)
+
+        pieces = out.split([parameter.numel() for parameter in self.parameters])
+        places = [piece.view_as(parameter) for piece, parameter in zip(pieces, self.parameters, strict=True)]
+        with contextlib.ExitStack() as hooks:
+            for parameter, place in zip(self.parameters, places, strict=True):
+                hooks.enter_context(parameter.register_hook(functools.partial(move, place)))
+            parts = torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        for place, part in zip(places, parts, strict=True):
+            place.zero_() if part is None else place.copy_(part.to_dense())
+        return out
 
 
 @dataclass(frozen=True)
@@ -90,6 +126,16 @@ class Rig:
         """Upkeep that samples need, such as an average of the weights. Gives what to log."""
         return {}
 
+    def remembered(self, player: str, memory: str) -> tuple[Tensor, int] | None:
+        """One memory of a player's controller, and how many steps it has seen."""
+        state = self.players[player].state
+        row = state.get("rows", {}).get(memory)
+        return None if row is None else (state["memory"][row], state["step"])
+
+    @property
+    def is_large(self) -> bool:
+        return any(player.is_large for player in self.players.values())
+
     @property
     def acting_programs(self) -> dict[str, Program]:
         return {name: program.scaled(self.gains.get(name, 1)) for name, program in self.programs.items()}
@@ -138,14 +184,15 @@ class Rig:
         return [*(player.weights for player in self.players.values()), *self.buffers()]
 
     def snapshot(self) -> Snapshot:
-        states = {name: _copied(player.state) for name, player in self.players.items()}
-        return Snapshot([tensor.detach().clone() for tensor in self._moving_tensors()], states)
+        states = {name: copied(player.state) for name, player in self.players.items()}
+        weights = [player.copy() for player in self.players.values()]
+        return Snapshot(weights + [buffer.detach().clone() for buffer in self.buffers()], states)
 
     @torch.no_grad()
     def restore(self, snapshot: Snapshot) -> None:
         torch._foreach_copy_(self._moving_tensors(), snapshot.tensors)
         for name, player in self.players.items():
-            player.state = _copied(snapshot.states[name])
+            player.state = copied(snapshot.states[name])
 
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[None]:
@@ -164,7 +211,7 @@ class Rig:
             self.programs, self.gains, self.watch, self.observers, self.step = kept
 
 
-def _copied(state: State) -> State:
+def copied(state: State) -> State:
     return {key: value.clone() if isinstance(value, Tensor) else value for key, value in state.items()}
 
 

@@ -1,16 +1,17 @@
 """Finds the few directions of weight space that decide a loop's behaviour, and the curvature among them."""
 
-import contextlib
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import BackwardCFunction
+from torch.autograd.graph import Node
 from torch.linalg import vector_norm
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from loopwright.diagram.netlist import Floats
-from loopwright.errors import LoopwrightError, NotFinite
+from loopwright.errors import NotFinite
 from loopwright.plant.rig import Rig
 
 Vectors = dict[str, Tensor]
@@ -29,7 +30,7 @@ class Differences:
     ) -> None:
         """Given the losses and gradients `at_home`, the differences are one-sided, at half the cost."""
         self._rig, self._steps, self._norms = rig, steps, norms
-        self._homes = {name: player.weights.clone() for name, player in rig.players.items()}
+        self._homes = {name: player.copy() for name, player in rig.players.items()}
         self._sizes = {name: float(vector_norm(home)) or 1.0 for name, home in self._homes.items()}
         self._at_home = at_home
         self.curvatures: dict[str, float] = {}
@@ -87,15 +88,36 @@ def second_derivatives(rig: Rig) -> Product:
     def product(_: str, direction: Tensor) -> tuple[Tensor, Vectors]:
         slope = gradient @ direction
         rig.passes += 2
-        with contextlib.suppress(NotImplementedError):
-            image = player.gradient_of(slope, retain_graph=True) if slope.requires_grad else 0 * direction
-            return slope.detach()[None], {name: image}
-        raise LoopwrightError(
-            "An operation in the loss has no second derivative. Draw the batch from torch's, NumPy's or Python's "
-            "default random stream, so that it can be drawn again and finite differences serve."
-        )
+        image = player.gradient_of(slope, retain_graph=True) if slope.requires_grad else 0 * direction
+        return slope.detach()[None], {name: image}
 
     return product
+
+
+def has_second_derivatives(rig: Rig) -> bool:
+    """A custom Function counts as having none, since autograd may pass over it without a word."""
+    (name, player), *others = rig.players.items()
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            loss = rig.loss(name, rig.draw(rig.step))
+        if others or any(isinstance(node, BackwardCFunction) for node in _nodes_behind(loss)):
+            return False
+        gradient = player.gradient_of(loss, create_graph=True)
+        if gradient.requires_grad:
+            player.gradient_of(gradient.sum())
+    except RuntimeError:
+        return False
+    return True
+
+
+def _nodes_behind(loss: Tensor) -> set[Node]:
+    found: set[Node] = set()
+    waiting = [loss.grad_fn]
+    for node in waiting:  # grows as nodes are found
+        if node is not None and node not in found:
+            found.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+    return found
 
 
 class Subspace:

@@ -53,7 +53,7 @@ def try_rates(rig: Rig, found: Findings, progress: Progress = silent) -> Measure
 def _is_quadratic(rig: Rig, found: Findings, loop: ReducedLoop) -> bool:
     """Whether a long way off, on another batch, the curvature is the same. The linear limit is then exact."""
     name, controller = next(iter(loop.controllers.items()))
-    if loop.is_game or controller.linearised or not rig.replays:
+    if loop.is_game or controller.linearised or not rig.replays or rig.is_large:
         return False
     weights, direction = rig.players[name].weights, sharpest_directions(found, ())[name]
     home, slopes = weights.clone(), []

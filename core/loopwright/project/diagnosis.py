@@ -8,6 +8,7 @@ import numpy as np
 from loopwright.errors import LoopwrightError
 from loopwright.project.run import Arrays, Run
 from loopwright.project.run_folder import Status
+from loopwright.project.sheets import backdrop
 
 SETTLING_STEPS = 200  # every network starts out with flat samples
 WINDOW_STEPS = 300
@@ -37,7 +38,7 @@ def diagnose(run: Run) -> list[Diagnosis]:
 def _flat_samples(samples: Arrays) -> Diagnosis | None:
     constant = Diagnosis("Constant samples", "Every sample is the same: the model ignores its input.")
     if "points" in samples:
-        return constant if samples["points"].std(axis=0).max() < 0.01 * samples["real"].std(axis=0).max() else None
+        return constant if samples["points"].std(axis=0).max() < 0.01 * backdrop(samples).std(axis=0).max() else None
     if "translations" in samples:
         sets = samples["translations"][:, :, 1]
     elif "images" in samples:

@@ -77,9 +77,12 @@ class Run:
             if not (whole and self.log.bytes_left):
                 return before != (self.info, self.log.bytes_read)
 
+    def is_being_written(self) -> bool:
+        return self.folder.is_being_written()
+
     def _read_info(self) -> None:
         info = self.folder.read_info()
-        if info.status.is_live and not self.folder.is_being_written():
+        if info.status.is_live and not self.is_being_written():
             info = self.folder.read_info()  # the writer may have just finished
             if info.status.is_live:
                 info = info.changed(status=Status.INTERRUPTED)

@@ -31,6 +31,14 @@ def as_rgb(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(np.broadcast_to(image.transpose(1, 2, 0), (*image.shape[1:], 3)))
 
 
+def backdrop(arrays: Arrays) -> NDArray[np.float32]:
+    """The points that a plot frames: the real ones or, where a script gave none, the samples."""
+    if len(arrays["real"]):
+        return arrays["real"]
+    finite = arrays["points"][np.isfinite(arrays["points"]).all(axis=1)]
+    return finite if len(finite) and np.ptp(finite, axis=0).any() else np.array([[-1, -1], [1, 1], *finite], np.float32)
+
+
 def sample_sheet(arrays: Arrays, most_rows: int | None = None) -> Sheet:
     """A square of images or, for a CycleGAN, rows of source, translation and reconstruction in both directions."""
     marked: dict[int, tuple[tuple[int, ...], int]]  # cell: its place in the arrays, and its data set

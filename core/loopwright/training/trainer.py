@@ -10,7 +10,7 @@ from torch import Tensor
 from loopwright.diagram.compiler import compile_controllers
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.models.base import data_blocks, find_model, load_data
-from loopwright.plant.blocks import Governor
+from loopwright.plant.blocks import Governor, governors_in
 from loopwright.plant.divergence import Diverged
 from loopwright.plant.governor import Governing
 from loopwright.plant.rig import Player, Rig, seed_streams
@@ -65,11 +65,7 @@ class Trainer(Rig):
         return self.model.after_step(self.step)
 
     def _governors(self) -> dict[str, Governor]:
-        """By player. Of two in one loop, the stricter counts."""
-        sections = dict(self.project.sections())
-        marked = ((player, sections.get(mark)) for player, program in self.programs.items() for mark in program.marks)
-        found = [(player, block) for player, block in marked if isinstance(block, Governor)]
-        return dict(sorted(found, key=lambda pair: pair[1].margin))
+        return governors_in(self.programs, dict(self.project.sections()))
 
     def advance(self) -> dict[str, float]:
         """Take one step, and return what to log of it. Raises `Diverged`."""

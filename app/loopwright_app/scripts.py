@@ -1,0 +1,55 @@
+"""The window's ways to and from a user's own script."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+
+from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.project.loops import programs_of, python_lines
+from loopwright.project.project_file import EXAMPLE_PREFIX, example_names, open_project
+from loopwright_app.widgets import ask
+
+if TYPE_CHECKING:
+    from loopwright_app.window import MainWindow
+
+_Button = QMessageBox.StandardButton
+
+
+class ScriptTools(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, commands = window, window.commands
+        self.copy = commands.add(commands.menus["Edit"], "Copy as P&ython", self._copy, "Ctrl+Shift+Y")
+        commands.menus["Edit"].insertAction(commands.editing.paste, self.copy)
+        self.follow = commands.add(commands.menus["File"], "&Follow a run folder...", self._ask_folder)
+        commands.menus["File"].insertAction(commands.examples, self.follow)
+
+    def _copy(self) -> None:
+        window = self._window
+        try:
+            programs_of(window.document.diagram)  # a fault in the wiring comes before the question of saving
+            if source := self._source():
+                QApplication.clipboard().setText(python_lines(window.document.project, source))
+                window.status.task.setText("Copied the lines for your script")
+        except LoopwrightError as error:
+            window.banner.tell(describe_failure(error))
+
+    def _source(self) -> str | None:
+        """Where a script finds the diagram that is on the canvas. None if the user would rather not save it."""
+        document = self._window.document
+        example = EXAMPLE_PREFIX + document.name
+        if not document.path and document.name in example_names() and open_project(example).diagram == document.diagram:
+            return example
+        if document.is_modified or not document.path:
+            question = "A script reads the loop from the project's file. Save the project now?"
+            if ask(self._window, question, _Button.Save | _Button.Cancel) != _Button.Save:
+                return None
+            if not self._window.filing.save():
+                return None
+        return document.path.as_posix() if document.path else None
+
+    def _ask_folder(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self._window, "Follow a run, or a folder of runs"):
+            self._window.library.follow_folder(Path(chosen))

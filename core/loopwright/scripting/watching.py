@@ -1,0 +1,318 @@
+"""`watch`: a script's training loop writes a run folder, which the window follows."""
+
+import contextlib
+import datetime
+import importlib.metadata
+import itertools
+import math
+import os
+import platform
+import time
+import warnings
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+
+from loopwright.diagram.compiler import compile_block
+from loopwright.diagram.graph import Diagram
+from loopwright.diagram.parameters import shorten
+from loopwright.errors import LoopwrightError, NotFinite, describe_failure
+from loopwright.optim.blocks.adam import Adam
+from loopwright.optim.recognition import block_of, program_of
+from loopwright.plant.controllers import controller_at
+from loopwright.plant.forecast import FEWEST, MOST
+from loopwright.plant.isolation import Isolation, advances_an_iterator
+from loopwright.plant.script_rig import PLAYER, LossFn
+from loopwright.project.project import Project
+from loopwright.project.run_folder import RunFolder, RunInfo, Status
+from loopwright.project.run_writer import RunWriter
+from loopwright.scripting.optimizer_rig import OptimizerRig, is_distributed, parameters_of
+from loopwright.scripting.samples import as_arrays
+from loopwright.scripting.wired import WiredOptimizer
+from loopwright.training.live import FIRST_GUESS, Allowance, probe_event
+
+FLUSH_SECONDS = 0.2
+FIRST_PROBE = FEWEST
+"""The step of the first probe, which does not wait until it has been earned."""
+_MARGIN, _SAMPLES, _LOG = "margin and forecast", "samples", "log"
+_CURRENT_BATCH = "Let it use the batch at hand, as in `lambda: criterion(model(x), y)`."
+
+_One = TypeVar("_One")
+
+
+class Watched:
+    """A run in progress. Use it in a `with`, or call `close` at the end."""
+
+    def __init__(
+        self,
+        path: Path,
+        optimizers: dict[str, Optimizer],
+        losses: dict[str, LossFn],
+        *,
+        is_named: bool,
+        name: str,
+        share: float,
+        start: int,
+    ) -> None:
+        self.path, self.step = path, start
+        """`path` is the run folder, and `step` the latest that was logged."""
+        self._optimizers, self._loss_fns, self._is_named, self._share = optimizers, losses, is_named, share
+        self._start, self._names, self._logged = start, dict[str, str](), set[str]()
+        self._counts = Counter[Optimizer]()
+        self._waiting: list[tuple[int, dict[str, Any]]] = []
+        self._losses: dict[str, deque[float]] = {}
+        self._loss_steps: dict[str, int] = {}
+        self._probes, self._pictures = Allowance(FIRST_GUESS), Allowance(0)
+        self._unshown: tuple[Any, Any] | None = None
+        self._given_up: set[str] = set()
+        self._device = parameters_of(next(iter(optimizers.values())))[0].device
+        self._closing = contextlib.ExitStack()
+        self._writer: RunWriter | None = None
+        if is_distributed() and torch.distributed.get_rank():
+            return  # the first rank speaks for all
+        self._writer = self._closing.enter_context(self._open(name))
+        for optimizer in optimizers.values():
+            self._closing.enter_context(optimizer.register_step_post_hook(self._count))
+        if losses:
+            with self._attempt(_MARGIN):
+                self._prepare_probes()
+        self._began = self._flushed = time.perf_counter()
+
+    def _open(self, name: str) -> RunWriter:
+        if self._start and RunFolder(self.path).info_file.exists():
+            writer = RunWriter(self.path)
+            writer.rewind(self._start)
+            return writer
+        later = (self.path.with_name(f"{self.path.name}-{number}") for number in itertools.count(2))
+        self.path = next(one for one in itertools.chain([self.path], later) if not RunFolder(one).info_file.exists())
+        diagram = Diagram()  # so that a comparison of runs names the settings that differ
+        for number, optimizer in enumerate(self._optimizers.values(), 1):
+            with contextlib.suppress(LoopwrightError):
+                diagram = diagram.add(f"optimizer{number}", block_of(optimizer)[0])
+        libraries = {library: importlib.metadata.version(library) for library in ("loopwright", "torch")}
+        info = RunInfo(
+            name=name or self.path.name,
+            created=datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
+            seed=torch.initial_seed(),
+            device=str(self._device),
+            data=(f"Trained by a script on {platform.node()}.",),
+            versions={"python": platform.python_version(), **libraries},
+            hallucination_floor=None,
+        )
+        return RunWriter.create(self.path, Project(diagram=diagram), info)
+
+    def _prepare_probes(self) -> None:
+        if any(map(advances_an_iterator, self._loss_fns.values())):
+            raise LoopwrightError(f"loss_fn would take batches from an iterator. {_CURRENT_BATCH}")
+        for optimizer in self._optimizers.values():
+            program_of(optimizer)
+        # Loads the libraries now, or the first probe would seem to cost a second.
+        _ = controller_at(compile_block(Adam()), 0, 1, 1).curvature_limit
+
+    def _count(self, optimizer: Optimizer, *_: object) -> None:
+        self._counts[optimizer] += 1
+        if isinstance(optimizer, WiredOptimizer):
+            step = self._start + self._counts[optimizer]
+            self._waiting += [(step, {"event": "governor", **action}) for action in optimizer.actions]
+
+    def log(self, *, samples: Any = None, real: Any = None, **values: Tensor | float) -> None:
+        """Record a step's numbers: `loss=`, or one name for each optimizer's loss, and any others.
+
+        `samples` is a batch of images or 2-D points, or a function that makes one. It is looked at only now and then.
+        `real` is a batch of real points to draw behind them.
+        """
+        if self._writer is None:
+            return
+        record = {self._names.get(key) or self._name(key, values): _number(key, one) for key, one in values.items()}
+        # A name that comes again begins a new step. So do the optimizers, if not every step is logged.
+        taken = self._start + min(self._counts.values(), default=0)
+        step = max(taken, self.step + (not self._logged.isdisjoint(record)), self._start + 1)
+        now = time.perf_counter()
+        if step > self.step:
+            self.step, self._logged, record["seconds"] = step, set(record), round(now - self._began, 4)
+        else:
+            self._logged.update(record)
+        if record:
+            self._waiting.append((step, record))
+        steps = step - self._start
+        trained = now - self._began - self._probes.seconds - self._pictures.seconds
+        if samples is not None:
+            self._unshown = samples, real
+            if not self._pictures.seconds or self._pictures.affords(self._share / 4, trained, steps):
+                with self._pictures.spending(steps):
+                    self._show_samples()
+        if self._loss_fns and _MARGIN not in self._given_up and self._probe_is_due(trained, steps):
+            with self._probes.spending(steps), self._attempt(_MARGIN):
+                self._probe()
+        if now - self._flushed > FLUSH_SECONDS:
+            self._flush()
+
+    def _name(self, key: str, values: Mapping[str, object]) -> str:
+        """What a keyword is stored as. The first call says which are the players' losses."""
+        if key in ("step", "event", "seconds"):
+            raise LoopwrightError(f"The run keeps '{key}' itself. Leave it out, or give it another name.")
+        if not self._names and not self._is_named:
+            self._name_players(values)
+        player = next(iter(self._optimizers)) if key == "loss" and len(self._optimizers) == 1 else key
+        self._names[key] = f"loss/{player}" if player in self._optimizers or key == "loss" else key
+        return self._names[key]
+
+    def _name_players(self, values: Mapping[str, object]) -> None:
+        if len(self._optimizers) == 1 and "loss" in values:
+            return
+        if len(values) < len(self._optimizers):
+            raise LoopwrightError("Log a loss for each optimizer, in their order, or give `watch` a dict of them.")
+        renamed = dict(zip(self._optimizers, values, strict=False))
+        self._optimizers = {renamed[name]: one for name, one in self._optimizers.items()}
+        self._loss_fns = {renamed[name]: one for name, one in self._loss_fns.items()}
+
+    def _probe_is_due(self, trained: float, steps: int) -> bool:
+        if not self._probes.seconds:
+            return steps >= FIRST_PROBE and self._share > 0
+        return self._probes.affords(3 * self._share / 4, trained, steps)
+
+    def _probe(self) -> None:
+        self._flush()
+        turns = list(self._counts)  # in the order in which they first moved
+        moving = [name for name in self._loss_fns if self._optimizers[name] in turns]
+        moving.sort(key=lambda name: turns.index(self._optimizers[name]))
+        programs = {}
+        for name in moving:
+            program, factor = program_of(optimizer := self._optimizers[name])
+            programs[name] = program.scaled(factor * (optimizer.gain if isinstance(optimizer, WiredOptimizer) else 1))
+        if not moving or self._has_diverged:
+            return
+        with contextlib.suppress(NotFinite, np.linalg.LinAlgError):  # the losses will show it
+            rig = OptimizerRig(self._optimizers, {name: self._loss_fns[name] for name in moving}, on_every_rank=False)
+            if not rig.draws_again:
+                raise LoopwrightError(f"loss_fn has taken batches that cannot be put back. {_CURRENT_BATCH}")
+            recent = {name: kept for name, kept in self._losses.items() if self._loss_steps[name] == self.step}
+            self._waiting.append((self.step, probe_event(rig.look(programs, self.step), programs, recent, self.step)))
+
+    def _show_samples(self) -> None:
+        if self._unshown is None or self._writer is None or _SAMPLES in self._given_up:
+            return
+        (samples, real), self._unshown = self._unshown, None
+        with self._attempt(_SAMPLES):
+            if callable(samples):
+                isolation = Isolation(self._device, samples)
+                with isolation.apart(), torch.no_grad():
+                    isolation.seed(0)  # the same draws each time, so that only the training shows
+                    samples = samples()
+            self._writer.write_arrays(self._writer.folder.samples_file(self.step), as_arrays(samples, real))
+            self._waiting.append((self.step, {"event": "samples"}))
+
+    def _flush(self) -> None:
+        """Only here is a GPU waited for."""
+        waiting, self._waiting, self._flushed = self._waiting, [], time.perf_counter()
+        if self._writer is None or _LOG in self._given_up:
+            return
+        with self._attempt(_LOG):
+            for step, record in waiting:
+                for name, value in record.items():
+                    if isinstance(value, Tensor):
+                        record[name] = value = float(value)
+                    if name.startswith("loss/"):
+                        self._remember(name.removeprefix("loss/"), step, value)
+                self._writer.log(step, record)
+
+    def _remember(self, player: str, step: int, loss: float) -> None:
+        if self._loss_steps.get(player) != step - 1:  # a forecast needs every step
+            self._losses[player] = deque(maxlen=MOST)
+        self._losses[player].append(loss)
+        self._loss_steps[player] = step
+
+    @property
+    def _has_diverged(self) -> bool:
+        return not all(math.isfinite(kept[-1]) for kept in self._losses.values())
+
+    @contextlib.contextmanager
+    def _attempt(self, what: str) -> Iterator[None]:
+        """Nothing that goes wrong here is worth the user's run."""
+        try:
+            yield
+        except Exception as error:
+            self._given_up.add(what)
+            warnings.warn(f"{self.path} goes on without its {what}. {describe_failure(error)}", stacklevel=4)
+
+    def close(self) -> None:
+        """Write what is left, and mark the run as done."""
+        self.__exit__(None, None, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._writer is None:
+            return
+        with self._closing:
+            if error is None:
+                self._show_samples()
+            self._flush()
+            writer, self._writer = self._writer, None
+            with self._attempt("status"):
+                if isinstance(error, Exception):
+                    writer.set_status(Status.FAILED, describe_failure(error))
+                elif self._has_diverged:
+                    writer.set_status(Status.DIVERGED, "The last loss is not finite.")
+                else:
+                    writer.set_status(Status.DONE if error is None else Status.STOPPED)
+
+
+def _number(name: str, value: Any) -> Tensor | float:
+    try:
+        if isinstance(value, Tensor):
+            return value.item() if value.is_cpu else value.detach().reshape(()).clone()
+        return float(value)
+    except (TypeError, ValueError, RuntimeError):
+        raise LoopwrightError(f"'{name}' must be one number; got {shorten(value)}.") from None
+
+
+def _by_player(given: _One | Sequence[_One] | Mapping[str, _One], names: Sequence[str] = ()) -> dict[str, _One]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    listed = list(given) if isinstance(given, Sequence) else [given]
+    if len(names) != len(listed):
+        names = [PLAYER] if len(listed) == 1 else [str(number) for number in range(len(listed))]
+    return dict(zip(names, listed, strict=True))
+
+
+def watch(
+    path: str | os.PathLike[str],
+    optimizer: Optimizer | Sequence[Optimizer] | Mapping[str, Optimizer],
+    loss_fn: Callable[[], Tensor] | Sequence[Callable[[], Tensor]] | Mapping[str, Callable[[], Tensor]] | None = None,
+    *,
+    name: str = "",
+    share: float = 0.03,
+    start: int = 0,
+) -> Watched:
+    """Write your own training loop as a run folder, which `loopwright PATH` shows live. Call `log` at each step.
+
+    `loss_fn()` returns the loss of a batch, and gives the run its margin and forecast. For a GAN, give both as lists,
+    or as dicts by player. Probes and samples take about `share` of the time, and leave weights, buffers, gradients
+    and random streams as they were. If `path` holds a run already, the new one is `PATH-2`, unless `start` gives the
+    step from which the old one goes on.
+    """
+    optimizers: dict[str, Optimizer] = _by_player(optimizer)
+    losses: dict[str, LossFn] = {} if loss_fn is None else _by_player(loss_fn, list(optimizers))
+    if not optimizers or not all(isinstance(one, Optimizer) for one in optimizers.values()):
+        raise LoopwrightError("optimizer must be a torch.optim.Optimizer, or a list or dict of them.")
+    if losses and (losses.keys() != optimizers.keys() or not all(map(_is_function, losses.values()))):
+        raise LoopwrightError("loss_fn must be a function without arguments for each optimizer, in the same form.")
+    if not (0 <= share <= 1 and start >= 0):
+        raise LoopwrightError(f"share must be from 0 to 1, and start at least 0; got {share} and {start}.")
+    is_named = isinstance(optimizer, Mapping)
+    return Watched(Path(path), optimizers, losses, is_named=is_named, name=name, share=share, start=start)
+
+
+def _is_function(value: object) -> bool:
+    return callable(value) and not isinstance(value, torch.nn.Module)
