@@ -135,7 +135,7 @@ class MeasuredPlant:
             loop.ringing_steps if reliable or (loop.is_predictable and divergence > 1) else None,
             reliable,
             tried or self.quadratic,
-            growth if loop.is_game and loop.ringing_steps and growth > 1 - 1e-6 else None,
+            growth if loop.is_game and loop.leading_period and growth > 1 - 1e-6 else None,
         )
 
     def as_json(self) -> dict[str, Any]:

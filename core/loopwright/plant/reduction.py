@@ -16,6 +16,7 @@ from loopwright.simulation.linear import Complexes
 
 RUNAWAY_POLE = 1.03
 """A game's poles sit on the unit circle in a healthy run. A swing that grows faster than this leaves the model."""
+NEAR_THE_EDGE = 2
 FAST_PERIOD, TRUSTED_PERIOD, LONGEST_PERIOD = 5, 100, 2000
 
 
@@ -209,7 +210,7 @@ class ReducedLoop:
 
     def leading_directions(self) -> dict[str, Floats]:
         """One for each player of a game that rings, the last to move first. Else the one nearest its limit."""
-        if self.is_game and self.ringing_steps:
+        if self.is_game and self.leading_period:
             parts = {name: self.leading_mode[1][self.plant.part(name)] for name in reversed(self.plant.players)}
             turned = {name: (part * np.exp(-0.5j * np.angle(part @ part))).real for name, part in parts.items()}
             if all(part.any() for part in turned.values()):
@@ -221,9 +222,21 @@ class ReducedLoop:
         return {player: self.sharpest_direction(player)}
 
     @property
+    def leading_period(self) -> float | None:
+        return _period(self.leading_mode[0])
+
+    @property
     def ringing_steps(self) -> float | None:
-        pole = np.array([self.leading_mode[0]])
-        return float(2 * np.pi / abs(np.angle(pole[0]))) if _rings(pole)[0] else None
+        """What the losses should show. A game's curvature varies so much that, near the edge of stability, it keeps
+        crossing it, and rings as the controller does there."""
+        controller = self.controllers[min(self.controllers, key=self.own_limit)]
+        if self.is_game and self.margin < NEAR_THE_EDGE and controller.curvature_limit:
+            return _period(_slowest_pole(controller, controller.curvature_limit))
+        return self.leading_period
+
+
+def _period(pole: complex) -> float | None:
+    return float(2 * np.pi / abs(np.angle(pole))) if _rings(np.array([pole]))[0] else None
 
 
 def _slowest_pole(controller: Controller, curvature: float) -> complex:
