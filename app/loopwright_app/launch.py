@@ -10,9 +10,24 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+from PySide6.QtCore import QEvent, QObject, Signal
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
+from loopwright.environment.choice import use_extras
 from loopwright.errors import LoopwrightError, describe_failure
+
+
+class FinderFiles(QObject):
+    """macOS names a double-clicked file in an event, where other systems give an argument."""
+
+    opened = Signal(str)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self.opened.emit(event.file())
+            return True
+        return False
 
 
 @contextlib.contextmanager
@@ -36,6 +51,7 @@ def launch(source: str | None, values: dict[str, Any], followed: Path | None = N
 
         application = QApplication(["loopwright"])
         application.setApplicationName("Loopwright")
+        application.setDesktopFileName("loopwright")
         application.setWindowIcon(app_icon())
         theme.apply(application)
         window = MainWindow(source)
@@ -50,5 +66,13 @@ def launch(source: str | None, values: dict[str, Any], followed: Path | None = N
 
     sys.excepthook = report  # a fault in one action must not cost the user the window
     signal.signal(signal.SIGINT, lambda *_: window.close())
+    if sys.platform == "darwin":
+        application.installEventFilter(finder := FinderFiles(application))
+        finder.opened.connect(window.filing.open)
     window.show()
     return application.exec()
+
+
+if __name__ == "__main__":  # from the desktop, which has no terminal: the window itself tells of a bad file
+    use_extras()
+    sys.exit(launch(next(iter(sys.argv[1:]), None), {}))

@@ -35,6 +35,7 @@ from loopwright_app.runs.tools import RunTools
 from loopwright_app.samples.alpha import AlphaPanel
 from loopwright_app.samples.panel import SamplesPanel
 from loopwright_app.scripts import ScriptTools
+from loopwright_app.setup.tools import SetupTools
 from loopwright_app.simulator import Simulator
 from loopwright_app.status import StatusBar
 from loopwright_app.widgets import Banner
@@ -74,6 +75,7 @@ class MainWindow(QMainWindow):
         self.model_file = ModelFileNotice(self)
         self.scripts = ScriptTools(self)
         self.drops.runs_dropped.connect(self.library.follow_folder)
+        self.setup = SetupTools(self)
         self._warm_worker = QTimer(self, singleShot=True, interval=WORKER_DELAY_MS)
         self._first_paint = QTimer(self, singleShot=True)
         self._was_painted = False
@@ -163,5 +165,6 @@ class MainWindow(QMainWindow):
         self.scene.blockSignals(True)
         self.document.history.blockSignals(True)
         self.text.shut_down()
+        self.setup.close()
         for part in (self.prediction, self.analysis, self.run_tools, self.session, self.simulator, self.library):
             part.close()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from loopwright.environment.choice import use_extras
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.project.project_file import EXAMPLE_PREFIX
 from loopwright_app.cli import doctor, export, language, plant, projects, sample, train
@@ -31,6 +32,7 @@ for command in (
     language.score,
     language.find_alpha,
     doctor.download,
+    doctor.setup,
     doctor.doctor,
 ):
     app.command()(command)
@@ -43,6 +45,8 @@ def main(arguments: list[str] | None = None) -> None:
     if not arguments or _names_a_project(arguments[0]):
         arguments = ["open", *arguments]
     try:
+        use_extras()
+        doctor.hand_over(arguments)
         app(arguments, prog_name="loopwright")
     except (LoopwrightError, OSError, MemoryError, RuntimeError) as error:  # torch fails by the last
         message = describe_failure(error)

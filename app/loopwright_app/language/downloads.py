@@ -24,7 +24,7 @@ class ModelDownloads(Page):
         for widget in (self.notice, self.download, self.activity):
             self.body.addWidget(widget)
         document.changed.connect(self._follow)
-        session.downloaded.connect(self._look)
+        session.downloaded.connect(self._look)  # extras count as a download
         session.state_changed.connect(self._show_state)
         session.progressed.connect(self.activity.show_progress)
         self._look()

@@ -10,7 +10,10 @@ from loopwright.errors import LoopwrightError
 from loopwright.progress import Progress, silent
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
-INSTALL_ADVICE = 'Pretrained language models need the lm extra. In Loopwright\'s folder, run: pip install ".[lm]"'
+INSTALL_ADVICE = (
+    "Pretrained language models need the lm extra. Choose Install extras in the Run menu, or run: "
+    'loopwright setup --extras (in a checkout, pip install ".[lm]" does too)'
+)
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 CONFIG = "config.json"
 

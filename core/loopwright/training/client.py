@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from loopwright.environment.choice import module_command
 from loopwright.training.commands import Command
 
 
@@ -18,10 +19,10 @@ class Worker:
         if sys.platform == "win32":
             flags = subprocess.BELOW_NORMAL_PRIORITY_CLASS | subprocess.CREATE_NO_WINDOW
         self.process = subprocess.Popen(
-            # -P: a file in the user's current folder must not shadow a library.
-            [sys.executable, "-P", "-m", "loopwright.training.worker"],
+            module_command("loopwright.training.worker"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=None if sys.stderr else subprocess.DEVNULL,  # from Windows' Start menu there is none to inherit
             text=True,
             creationflags=flags,
             start_new_session=True,  # so that Ctrl+C in a terminal reaches it as a closed pipe, not mid-write

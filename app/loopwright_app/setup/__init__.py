@@ -1,0 +1,1 @@
+"""Enable GPU, Install extras, and the choice of the worker's Python."""
