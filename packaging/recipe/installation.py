@@ -58,7 +58,10 @@ def gather_licences(prefix: Path) -> None:
             if (about / part).is_dir():
                 shutil.copytree(about / part, folder / name / part, dirs_exist_ok=True)
         rows.append(f"{name:<28} {version:<16} {package.get('license', 'not stated')}\n")
-    heading = "The packages in this installation. The folder of each holds its licence texts and its recipe.\n\n"
+    heading = (
+        "The packages in this installation. The folder of each holds its licence texts and its recipe.\n"
+        "Parts of one project may share a text, and some packages keep theirs in ../share/licenses.\n\n"
+    )
     (folder / "README.txt").write_text(heading + "".join(rows), "utf-8")
 
 

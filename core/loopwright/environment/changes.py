@@ -150,9 +150,9 @@ class _Fetching:
         self._total, self._done = total, 0
 
     def watch(self, line: str) -> tuple[str, float] | None:
-        if line.startswith("Collecting "):
+        if line.startswith(("Collecting ", "Processing ")):  # from an index, or from a folder
             self._done += 1
-            name = line.split()[1]
+            name = Path(line.split()[1]).name
             if self._total:
                 return f"Fetching {name} ({self._done} of {self._total})", self._done / (self._total + 1)
             return f"Finding {name}", 0

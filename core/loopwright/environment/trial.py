@@ -7,7 +7,7 @@ import sys
 from loopwright.environment.needs import MARK
 
 if __name__ == "__main__":
-    for module in ("loopwright.training.loop", "torchvision", *sys.argv[1:]):
+    for module in (*sys.argv[1:], "loopwright.training.loop", "torchvision"):
         importlib.import_module(module)
     torch = importlib.import_module("torch")
     devices = importlib.import_module("loopwright.training.devices").available_devices()
