@@ -104,7 +104,7 @@ class SetupDialog(QDialog):
     def _show_state(self) -> None:
         choice, is_idle = Choice.load(), not self.task.is_busy
         in_use, obstacle = [name for name in self._devices if name != "cpu"], gpu.gpu_obstacle()
-        offer = f"Downloads the CUDA build of torch: about 3 GB, which need {gpu.NEEDED_GB} GB of disk."
+        offer = f"Downloads the CUDA build of torch, which takes a while. It needs {gpu.NEEDED_GB} GB of free disk."
         offer = "The CUDA build of torch is here already, and not in use." if choice.gpu_python else offer
         self.gpu_state.setText(f"In use: {', '.join(in_use)}." if in_use else obstacle or offer)
         purposes = ", ".join(needs.PURPOSES.get(name, name) for name in self._missing or needs.extras())
