@@ -12,6 +12,7 @@ from loopwright.diagram.block import Block
 from loopwright.diagram.editing import can_swap
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.language.blocks import TextFiles
+from loopwright.logs.log import looks_like_log
 from loopwright.project.followed import runs_at
 from loopwright_app.canvas.offers import built_in
 from loopwright_app.canvas.view import Canvas
@@ -24,6 +25,7 @@ _TEXTS = ".txt", ".md", ".jsonl"
 class FileDrops(QObject):
     failed = Signal(str)
     runs_dropped = Signal(Path)
+    log_dropped = Signal(Path)
 
     def __init__(self, window: QWidget, filing: Filing, canvas: Canvas) -> None:
         super().__init__(window)
@@ -59,6 +61,8 @@ class FileDrops(QObject):
     def _open(self, path: Path) -> None:
         if runs_at(path):
             self.runs_dropped.emit(path)
+        elif looks_like_log(path):
+            self.log_dropped.emit(path)
         elif path.is_dir():
             is_text = [one.suffix.lower() in _TEXTS for one in path.iterdir()]  # images may come with a README
             kind, key = (TextFiles, "file") if 2 * sum(is_text) > len(is_text) else (ImageFolder, "folder")

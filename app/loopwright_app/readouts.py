@@ -2,13 +2,16 @@
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from loopwright.language.frontier import Truth
 from loopwright.plant.measured import Outlook
 from loopwright.plant.pilots import Pilot
 from loopwright.simulation.analysis import Analysis
 from loopwright.simulation.figures import StepFigures
+
+if TYPE_CHECKING:
+    from loopwright.logs.findings import Findings
 
 ABSENT = "–"
 
@@ -85,6 +88,24 @@ def outlook_readouts(outlook: Outlook) -> list[Readout]:
             )
             for player, curvature in outlook.curvatures.items()
         ),
+    ]
+
+
+def log_readouts(found: "Findings") -> list[Readout]:
+    settling = ABSENT if found.settling_step is None else f"step {found.settling_step:,.0f}"
+    drift = ABSENT if found.drift_per_step is None else f"{found.drift_per_step + 0.0:.2g}/step"
+    return [
+        Readout("Points", f"{found.points:,}", "How many values were logged."),
+        Readout("Steps", f"{found.first_step:,} to {found.last_step:,}", "As the log counts them."),
+        Readout("Last value", f"{found.last_value:.4g}", "As it was logged."),
+        Readout(
+            "Overshoot",
+            quantity(found.overshoot_percent, "%"),
+            "How far the loss passes its final level, as a share of its fall from the start. Noise does not count.",
+        ),
+        Readout("Settling", settling, "From when on it stays within 2% of its fall, or its noise, of the final level."),
+        Readout("Ringing period", quantity(found.ringing_steps, "steps"), "Of a regular swing, lasting or dying away."),
+        Readout("Drift", drift, "The slope of a straight line fitted to the last third of the points."),
     ]
 
 

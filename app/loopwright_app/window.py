@@ -25,6 +25,7 @@ from loopwright_app.language.downloads import ModelDownloads
 from loopwright_app.language.frontier import FrontierPanel
 from loopwright_app.language.panel import TextPanel
 from loopwright_app.language.subject import Subject
+from loopwright_app.logs.tools import LogTools
 from loopwright_app.plots.response import ResponsePanel
 from loopwright_app.plots.training import TrainingPanel
 from loopwright_app.prediction.tools import PredictionTools
@@ -72,6 +73,7 @@ class MainWindow(QMainWindow):
         self.analysis = AnalysisTools(self)
         self.run_tools = RunTools(self)
         self.prediction = PredictionTools(self)
+        self.logs = LogTools(self)
         self.model_file = ModelFileNotice(self)
         self.scripts = ScriptTools(self)
         self.drops.runs_dropped.connect(self.library.follow_folder)

@@ -13,6 +13,7 @@ from loopwright.diagram.parameters import shorten, suggest
 from loopwright.errors import LoopwrightError
 from loopwright.export import animation, curves, results, samples, tables, weights
 from loopwright.export.chart import PICTURES, Chart
+from loopwright.logs import events
 from loopwright.progress import Progress
 from loopwright.project.checkpoint_file import CheckpointFile
 from loopwright.project.language_run import known_truth
@@ -37,10 +38,14 @@ _KINDS = {
     "samples": ((*_PLOTS, ".npy", ".txt"), ("--step",)),
     "animation": (animation.FILMS, ()),
     "weights": ((".safetensors",), ("--step", "--network")),
+    "tensorboard": ((events.SUFFIX,), ()),
 } | dict.fromkeys(_QUANTITIES, (_PLOTS, _CURVE_OPTIONS))
-_BY_SUFFIX = {".safetensors": "weights", ".npy": "samples", ".txt": "samples"} | dict.fromkeys(
-    animation.FILMS, "animation"
-)
+_BY_SUFFIX = {
+    events.SUFFIX: "tensorboard",
+    ".safetensors": "weights",
+    ".npy": "samples",
+    ".txt": "samples",
+} | dict.fromkeys(animation.FILMS, "animation")
 
 
 def export(
@@ -48,7 +53,9 @@ def export(
         list[str],
         typer.Argument(metavar="PROJECT_OR_RUN...", help="A .loop file, example:NAME, or run folders to overlay."),
     ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help=".svg .pdf .png .csv; .gif .webp; .safetensors.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help=".svg .pdf .png .csv; .gif .webp; .safetensors; .tfevents.")
+    ],
     what: Annotated[
         str, typer.Option(help=f"{', '.join(_KINDS)}, or a logged name. If left out, it follows from the suffix.")
     ] = "",
@@ -68,7 +75,7 @@ def export(
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a plot, the diagram, data, samples, an animation or the weights."""
+    """Write a plot, the diagram, data, samples, an animation, the weights or a TensorBoard log."""
     is_project = len(sources) == 1 and not Path(sources[0]).is_dir()
     suffix = out.suffix.lower()
     usual = "response" if is_project else "metrics" if suffix == ".csv" else "losses"
@@ -144,7 +151,7 @@ class _Job:
         run, progress = runs[0], self.progress
         if self.what == "samples" and len(runs) > 1 and self.out.suffix.lower() in PICTURES:
             samples.save_side_by_side(runs, self.step, self.out, progress)
-        elif self.what in ("samples", "animation", "weights") and len(runs) > 1:
+        elif self.what in ("samples", "animation", "weights", "tensorboard") and len(runs) > 1:
             raise LoopwrightError(f"There are {len(runs)} runs here. Name one, such as {runs[-1].folder.path}.")
         elif self.what == "samples":
             step = samples.step_at_or_before(run, self.step)
@@ -155,6 +162,8 @@ class _Job:
             animation.save_animation(run, self.out, progress)
         elif self.what == "weights":
             weights.save_weights(CheckpointFile(run, self.step), self.out, self.network, progress)
+        elif self.what == "tensorboard":
+            events.save_events(run, self.out, progress)
         elif self.what == "table":
             results.save_results(runs, self.out, self.viewing.over_seeds)
         elif self.what == "metrics":

@@ -15,6 +15,7 @@ from loopwright.export.results import save_results
 from loopwright.export.samples import save_samples, step_at_or_before, suffixes_for
 from loopwright.export.tables import save_metrics
 from loopwright.export.weights import networks, save_weights
+from loopwright.logs import events
 from loopwright.metrics.tradeoff import Choice
 from loopwright.progress import Progress
 from loopwright.project.checkpoint_file import CheckpointFile
@@ -67,6 +68,7 @@ class ExportTools(QObject):
 
     def add_run_exports(self, menu: QMenu) -> None:
         exports = {"&Samples": self._samples, "&Animation": self._animation, "&Weights": self._weights}
+        exports["&TensorBoard log"] = self._events
         if menu is not self.menu:
             exports["&Metrics"] = lambda run: self._metrics([run])
         for name, call in exports.items():
@@ -118,6 +120,10 @@ class ExportTools(QObject):
 
     def _animation(self, run: Run) -> None:
         export(self._window, "the animation", run.info.name, FILMS, functools.partial(save_animation, run))
+
+    def _events(self, run: Run) -> None:
+        write = functools.partial(events.save_events, run)
+        export(self._window, "the TensorBoard log", run.info.name, (events.SUFFIX,), write)
 
     def _weights(self, run: Run) -> None:
         if not (form := WeightsForm(self._window, run)).ask():

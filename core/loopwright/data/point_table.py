@@ -14,7 +14,6 @@ from loopwright.diagram.parameters import shorten
 from loopwright.errors import LoopwrightError
 
 LARGEST = float(np.finfo(np.float32).max)
-SUMMARY_WORDS = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"}
 
 Cell = tuple[int, str]  # its line, and its text
 
@@ -38,12 +37,11 @@ def read_points(path: Path, wanted: tuple[str, str], header: str, decimal: str) 
 def _parse(text: str, wanted: tuple[str, str], header: str, decimal: str) -> Points:
     if "\0" in text:
         raise LoopwrightError("it is not UTF-8 text. Save it as 'CSV UTF-8'.")
-    table = find_table(text, header)
+    table = find_table(text, header, "Save the points as a table with a column for x and for y.")
     columns = _choose_columns(table, wanted)
-    if word := next((cell for cell in table.rows[-1].cells if cell.lower().rstrip(":") in SUMMARY_WORDS), None):
-        raise LoopwrightError(f"line {table.rows[-1].line} says {shorten(word)}, so it is no point. Remove that row.")
+    table.refuse_summary()
     cells = [(row.line, row.cell(column)) for row in table.rows for column in columns]
-    values = _read_numbers(cells, decimal, table.separator).reshape(-1, 2)
+    values = read_numbers(cells, decimal, table.separator).reshape(-1, 2)
     values.flags.writeable = False  # it is cached
     return Points(values, " and ".join(map(table.describe_column, columns)))
 
@@ -73,14 +71,14 @@ def _choose_columns(table: Table, wanted: tuple[str, str]) -> list[int]:
     return [find(choice.strip()) for choice in wanted]
 
 
-def _read_numbers(cells: Sequence[Cell], decimal: str, separator: str) -> NDArray[np.float64]:
+def read_numbers(cells: Sequence[Cell], decimal: str, separator: str, largest: float = LARGEST) -> NDArray[np.float64]:
     """One notation has to fit every cell."""
     readings: dict[str, list[float]] = {}
     misfits: dict[str, Cell] = {}
     for name in NOTATIONS if decimal == "auto" else [decimal]:
         values = []
         for line, text in cells:
-            if (value := NOTATIONS[name].read(text)) is None or abs(value) > LARGEST:
+            if (value := NOTATIONS[name].read(text)) is None or abs(value) > largest:
                 if value is not None or not is_number(text):
                     found = f"{shorten(text)} is not a usable number" if text else "a value is missing"
                     raise LoopwrightError(f"on line {line}, {found}. Correct it, or remove the row.")

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from loopwright.data.numerals import is_number
+from loopwright.diagram.parameters import shorten
 from loopwright.errors import LoopwrightError
 
 SEPARATORS = "\t;| ,"  # the comma comes last, since it also stands within numbers
 SAMPLED = 200
 LONGEST_PREAMBLE = 30
 NOT_NUMBERS = {"nan", "na", "n/a", "#n/a", "null", "inf", "-inf"}
+SUMMARY_WORDS = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"}
 
 
 class Row(NamedTuple):
@@ -40,13 +42,30 @@ class Table:
         name = self.names[column] if column < len(self.names) else ""
         return f"{column + 1} ({name})" if name else str(column + 1)
 
+    def refuse_summary(self) -> None:
+        *above, last = self.rows
+        for word in last.cells:
+            if word.lower().rstrip(":") in SUMMARY_WORDS and not any(word in row.cells for row in above):
+                raise LoopwrightError(f"line {last.line} says {shorten(word)}, so it is no point. Remove that row.")
+
     def number_columns(self) -> list[int]:
         some = self.rows[:SAMPLED]
         columns = [[row.cell(column) for row in some] for column in range(max(len(row.cells) for row in some))]
         return [place for place, cells in enumerate(columns) if 2 * sum(map(is_number, cells)) > sum(map(bool, cells))]
 
 
-def find_table(text: str, header: str) -> Table:
+def find_column(text: str) -> Table | None:
+    """A table of one column, whose decimal commas would otherwise pass for separators."""
+    lines = ((number, line.strip().strip(";\t").strip('"')) for number, line in enumerate(text.split("\n"), 1))
+    rows = [Row(number, [line], False) for number, line in lines if line and not _is_comment(line)]
+    start = next((place for place, row in enumerate(rows[:LONGEST_PREAMBLE]) if row.has_values()), len(rows))
+    names, body = rows[start - 1].cells if 0 < start < len(rows) else [], rows[start:]
+    if 2 * sum(row.has_values() for row in body[:SAMPLED]) <= len(body[:SAMPLED]) or set("".join(names)) & set(",;|\t"):
+        return None
+    return Table("," if any("." in row.cells[0] for row in body) else ";", names, body)
+
+
+def find_table(text: str, header: str, advice: str) -> Table:
     """Titles above the header, empty rows, `#` comments and repeats of the header are passed over."""
     lines = text.split("\n")
     uncommented = ["" if _is_comment(line) else line for line in lines]
@@ -55,7 +74,7 @@ def find_table(text: str, header: str) -> Table:
     rows = list(_split(uncommented, separator))
     if rows and rows[-1].open_ended:
         raise LoopwrightError(f"line {rows[-1].line} opens a quotation mark that is never closed.")
-    start = _first_of_body(rows)
+    start = _first_of_body(rows, advice)
     above, first = rows[:start], rows[start]
     if not above:  # NumPy writes its header as a comment
         comments = _split([line.lstrip("# ") for line in lines[: first.line - 1]], separator)
@@ -72,7 +91,7 @@ def find_table(text: str, header: str) -> Table:
     return Table(separator, names, body)
 
 
-def _first_of_body(rows: Sequence[Row]) -> int:
+def _first_of_body(rows: Sequence[Row], advice: str) -> int:
     """Lines such as `Exported,2024,5` above a header are not data. A faulty first row of data is no title."""
     top = 0
     for place, row in enumerate(rows[:LONGEST_PREAMBLE]):
@@ -83,7 +102,7 @@ def _first_of_body(rows: Sequence[Row]) -> int:
             break
     start = next((place for place in range(top, len(rows)) if rows[place].count_numbers() > 1), None)
     if start is None:
-        raise LoopwrightError("no line holds two numbers. Save the points as a table with a column for x and for y.")
+        raise LoopwrightError(f"no line holds two numbers. {advice}")
     while start and rows[start - 1].has_values():
         start -= 1
     return start
@@ -126,7 +145,7 @@ def _refuse_numbered_header(rows: Sequence[Row]) -> None:
     whole = [all(cell.lstrip("-").isdigit() for cell in row.cells) for row in rows[1:SAMPLED]]
     if first == [str(number) for number in range(len(first))] and not any(whole):
         raise LoopwrightError(
-            f"line {rows[0].line} holds {', '.join(first)}, which may be a point or the columns' names. "
+            f"line {rows[0].line} holds {', '.join(first)}, which may be values or the columns' names. "
             "Set 'header' to yes or no."
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from loopwright.diagram.netlist import Floats
 from loopwright.errors import LoopwrightError
 from loopwright.project.run import Arrays, Run
 from loopwright.project.run_folder import Status
@@ -31,7 +32,7 @@ def diagnose(run: Run) -> list[Diagnosis]:
     if run.sample_steps and run.sample_steps[-1] >= SETTLING_STEPS:
         with contextlib.suppress(LoopwrightError):  # whoever shows the samples reports a damaged file
             flat = _flat_samples(run.samples(run.sample_steps[-1]))
-    found = _discriminator_has_won(run), flat or _mode_collapse(run), _memorising(run)
+    found = discriminator_has_won(run.series("loss/discriminator")[1]), flat or _mode_collapse(run), _memorising(run)
     return [diagnosis for diagnosis in found if diagnosis]
 
 
@@ -50,13 +51,12 @@ def _flat_samples(samples: Arrays) -> Diagnosis | None:
     return constant if any(images.std(axis=0).max() < 4 for images in sets) else None
 
 
-def _discriminator_has_won(run: Run) -> Diagnosis | None:
-    losses = run.series("loss/discriminator")[1]
+def discriminator_has_won(losses: Floats) -> Diagnosis | None:
     # A Wasserstein critic's loss goes negative and has no floor to reach.
     if len(losses) < WINDOW_STEPS or losses.min() < 0:
         return None
     if np.quantile(losses[-WINDOW_STEPS:], 0.9) < WON_SHARE * losses[0]:
-        advice = f"It has spotted nearly every fake for {WINDOW_STEPS} steps. Lower its rate, or add R1."
+        advice = f"It has spotted nearly every fake over its last {WINDOW_STEPS} losses. Lower its rate, or add R1."
         return Diagnosis("The discriminator has won", advice)
     return None
 

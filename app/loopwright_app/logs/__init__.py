@@ -1,0 +1,1 @@
+"""Logs from other programs in the window."""

@@ -1,0 +1,1 @@
+"""Loss logs from other programs: TensorBoard event files and CSV tables."""
