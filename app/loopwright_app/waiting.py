@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QProgressDialog, QWidget
+from PySide6.QtWidgets import QProgressBar, QProgressDialog, QWidget
 
 from loopwright.progress import Cancelled, Progress
 from loopwright_app.widgets import label
@@ -43,6 +43,7 @@ def wait_for(parent: QWidget, task: str, work: Callable[[Progress], T]) -> T:
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setWindowTitle(task)
         dialog.setMinimumWidth(360)
+        dialog.setBar(QProgressBar(textVisible=False))  # the theme's bar is too thin for text
         dialog.setLabel(caption := label(f"{task}…"))
         dialog.canceled.connect(dialog.reject)
         timer = QTimer(dialog, interval=POLL_MS)

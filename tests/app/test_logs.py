@@ -1,6 +1,18 @@
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
 import gestures as user
 from loopwright.logs.opening import open_log
+from loopwright_app.logs.report import Report
 from made_runs import made_run
+
+
+def answer_report(fill):
+    """A dialog of progress may come first."""
+    if isinstance(QApplication.activeModalWidget(), Report):
+        user.answer_dialog(fill)
+    else:
+        QTimer.singleShot(10, lambda: answer_report(fill))
 
 
 def test_a_dropped_table_is_judged_overlaid_and_written_for_tensorboard(qtbot, open_window, tmp_path):
@@ -15,9 +27,7 @@ def test_a_dropped_table_is_judged_overlaid_and_written_for_tensorboard(qtbot, o
         assert report.readouts["<b>g_loss"].texts()["Settling"] == "step 57"  # 0.5^n falls through 2% at n = 5.7
         user.click(report.go)
 
-    window.drops.log_dropped.connect(lambda _: user.answer_dialog(settle_and_add))
-    window.drops.log_dropped.disconnect(window.logs.open)
-    window.drops.log_dropped.connect(window.logs.open)
+    answer_report(settle_and_add)
     user.drop_file(window, table)
     qtbot.waitUntil(lambda: len(window.library.runs) == 2)
     theirs = window.library.selected
@@ -26,7 +36,7 @@ def test_a_dropped_table_is_judged_overlaid_and_written_for_tensorboard(qtbot, o
     assert not window.document.is_modified
 
     seen = {}
-    user.answer_dialog(lambda report: (seen.update(report.readouts["loss/generator"].texts()), report.reject()))
+    answer_report(lambda report: (seen.update(report.readouts["loss/generator"].texts()), report.reject()))
     window.logs.figures.trigger()
     assert seen["Settling"] == "step 57"
 

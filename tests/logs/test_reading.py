@@ -39,6 +39,7 @@ def read(tmp_path):
         "step,loss\n1000,2.5\n2000,1.25\n3500,0.5",
         "\ufeffMy run;;\r\n;;\r\nStep;loss;\r\n1.000;2,5;\r\n;;\r\n2.000;1,25;\r\n3.500;5,00E-01;\r\n;;\r\n",
         '"global_step","loss"\n"1,000","2.5"\n"2,000","1.25"\n"3,500","0.5"\n',
+        "step,loss\n-,nats\n1000,2.5\n2000,1.25\n3500,0.5",
         "loss\titer\n0.5\t3500\n1.25\t2000\n2.5\t1000\n",
         ",epoch,step,loss,loss_fn\n0,0,1000,2.5,l2\n1,0,1500,,l2\n2,1,2000,1.25,l2\n3,1,3500,0.5,l2\n",
         "tag,step,value\nloss,1000,2.5\nloss,2000,1.25\nloss,3500,0.5\n",

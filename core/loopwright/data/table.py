@@ -1,6 +1,7 @@
 """Finds the table in a text file: its separator, its header and its rows."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -135,8 +136,10 @@ def _count_number_rows(lines: Sequence[str], separator: str) -> int:
 
 
 def _header_among(rows: Sequence[Row]) -> list[str]:
-    """The last row of two or more cells. A single cell is a title."""
-    return next((row.cells for row in reversed(rows) if len(row.cells) > 1), [])
+    """The last row of two or more cells, unless it gives the units of the one above. A single cell is a title."""
+    *above, last = [[], *(row.cells for row in rows if len(row.cells) > 1)]
+    is_units = any(re.fullmatch(r"[-–]|\[.*\]|\(.*\)", cell) for cell in last)
+    return above[-1] if is_units and len(above[-1]) >= len(last) else last
 
 
 def _refuse_numbered_header(rows: Sequence[Row]) -> None:
