@@ -34,6 +34,7 @@ def test_a_dropped_table_is_judged_overlaid_and_written_for_tensorboard(qtbot, o
     assert (theirs.info.name, window.library.visible()) == ("theirs", [own, theirs])
     assert theirs.series("loss/generator")[1][:2].tolist() == [2, 1.5]
     assert not window.document.is_modified
+    assert not window.run_tools.resume.isEnabled()
 
     seen = {}
     answer_report(lambda report: (seen.update(report.readouts["loss/generator"].texts()), report.reject()))

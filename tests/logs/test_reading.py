@@ -14,6 +14,7 @@ from loopwright.logs.findings import examine
 from loopwright.logs.log import Log, Reading, player_of
 from loopwright.logs.opening import open_log, save_as_run
 from loopwright.logs.steps import untangle
+from loopwright.project.comparison import Setting, differing
 from loopwright.project.run import Run
 from made_runs import made_run
 
@@ -162,6 +163,8 @@ def test_a_log_becomes_a_run_under_the_names_that_runs_use(read, tmp_path):
     first = {"loss/discriminator": 1.5, "loss/generator": 2, "logged/event": 7, "seconds": 0}
     assert {name: run.latest(name, 5) for name in run.names()} == first
     assert (run.info.name, run.info.status, run.latest("seconds")) == ("mine", "diverged", 30)
+    own = [made_run(tmp_path / f"{seed}", [1], training__seed=seed) for seed in (1, 2)]
+    assert differing([run, *own]) == {"training.seed": [None, Setting(1), Setting(2)]}
 
 
 def test_the_public_logs_read_as_other_readers_read_them(public_data):

@@ -29,7 +29,7 @@ class Report(Form):
         self._scroll.setAccessibleName("Figures and diagnoses")
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.body.insertWidget(2, self._scroll, 1)
-        self.resize(QSize(760, 420).boundedTo(parent.size()))
+        self._room = parent.size()
 
     def read(self, progress: Progress) -> Log:
         raise NotImplementedError
@@ -64,6 +64,7 @@ class Report(Form):
             column.addSpacing(10)
         column.addStretch()
         self._scroll.setWidget(page)
+        self.resize(QSize(780, column.heightForWidth(740) + 170).boundedTo(self._room))
 
 
 class RunReport(Report):

@@ -26,6 +26,7 @@ from PySide6.QtWidgets import (
 )
 
 from loopwright.language.frontier import Truth
+from loopwright.logs.log import ELSEWHERE
 from loopwright.project.language_run import known_truth
 from loopwright.project.run import Run
 from loopwright.project.run_folder import Status
@@ -196,7 +197,8 @@ def _details(run: Run) -> str:
         letters = f"{first} in nats. {truth.method} C is creativity."
     lines = [
         info.name,
-        f"{info.status.capitalize()} at step {run.step:,}, with seed {info.seed} on {info.device}.",
+        f"{info.status.capitalize()} at step {run.step:,}"
+        + ("." if info.device == ELSEWHERE else f", with seed {info.seed} on {info.device}."),
         info.origin and f"A branch of {info.origin}.",
         info.message,
         *info.data,

@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QColor, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QColorDialog, QInputDialog
 
 from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.logs.log import ELSEWHERE
 from loopwright.progress import Cancelled
 from loopwright.project.followed import FollowedRun
 from loopwright.project.run import Run
@@ -91,7 +92,7 @@ class RunTools(QObject):
         run = self._library.selected
         for action in self.menu.actions():
             action.setEnabled(run is not None)
-        is_own = run is not None and not isinstance(run, FollowedRun)
+        is_own = run is not None and not isinstance(run, FollowedRun) and run.info.device != ELSEWHERE
         self.resume.setEnabled(run is not None and is_own and not (run.info.status.is_live or run.log.bytes_left))
         self.branch.setEnabled(is_own)
         self.delete.setText("S&top following" if isinstance(run, FollowedRun) else "Move to the &trash")

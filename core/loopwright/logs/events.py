@@ -17,17 +17,16 @@ from loopwright.logs.steps import merged, untangle
 from loopwright.progress import Progress, silent
 from loopwright.project.run import Run
 
-INSTALL_ADVICE = 'TensorBoard logs need the logs extra. In Loopwright\'s folder, run: pip install ".[logs]"'
+INSTALL_ADVICE = (
+    "TensorBoard logs need the logs extra. Choose Install extras in the Run menu, or run: "
+    'loopwright setup --extras (in a checkout, pip install ".[logs]" does too)'
+)
 SUFFIX = ".tfevents"  # TensorBoard reads any file with that word in its name
 LARGEST_CHECKED = 4096  # bytes: the checksum is pure Python, and a larger record holds pictures or the like
 
 
-def has_extra() -> bool:
-    return importlib.util.find_spec("tensorboard") is not None
-
-
 def _require_extra() -> None:
-    if not has_extra():
+    if importlib.util.find_spec("tensorboard") is None:
         raise LoopwrightError(INSTALL_ADVICE)
 
 

@@ -12,6 +12,8 @@ from loopwright.diagram.netlist import Floats
 from loopwright.diagram.parameters import Settings, parameter, shorten, suggest
 from loopwright.errors import LoopwrightError
 
+ELSEWHERE = "another program"
+"""The device of a run that was read from a log."""
 _LOSS_WORDS = {"mse", "mae", "rmse", "nll", "ce", "bce", "xent", "crossentropy", "cost", "err", "error", "objective"}
 _OTHER_WORDS = {"lr", "rate", "acc", "accuracy", "scale", "norm", "gradient", "epoch", "time", "seed", "metric"}
 _PLAYER_WORDS = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from loopwright.errors import LoopwrightError
 from loopwright.logs.events import read_events
-from loopwright.logs.log import Curve, Log, Reading, is_event_file, player_of
+from loopwright.logs.log import ELSEWHERE, Curve, Log, Reading, is_event_file, player_of
 from loopwright.logs.tables import read_table
 from loopwright.progress import Progress, silent
 from loopwright.project.project import Project
@@ -61,7 +61,7 @@ def save_as_run(log: Log, path: Path, losses: list[str] | None = None, progress:
         name=log.name,
         created=datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
         seed=0,
-        device="another program",
+        device=ELSEWHERE,
         data=(f"Read from {log.path.absolute()}", *log.notes),
         versions={},
         hallucination_floor=None,

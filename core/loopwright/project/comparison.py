@@ -1,5 +1,6 @@
 """What tells runs apart."""
 
+import itertools
 import weakref
 from collections import defaultdict
 from collections.abc import Sequence
@@ -54,6 +55,8 @@ def _first_settings(run: Run) -> dict[str, Any]:
 
 
 def _training_settings(project: Project) -> dict[str, Any]:
+    if not project.diagram.blocks:  # a log from another program, whose settings are not known
+        return {}
     nested = {f"{name}.": one.diagram for name, one in project.sections() if isinstance(one, SubDiagram)}
     diagrams = {"": project.diagram} | nested
     kinds = {
@@ -88,9 +91,10 @@ def differing(runs: Sequence[Run]) -> dict[str, list[Setting | None]]:
     every = [settings_of(run) for run in runs]
     table = {key: [one.get(key) for one in every] for one in every for key in one}
     if WIRING in table:
-        kinds = list(dict.fromkeys(table[WIRING]))
-        table[WIRING] = [Setting(f"variant {kinds.index(wires) + 1}") for wires in table[WIRING]]
-    return {key: row for key, row in sorted(table.items()) if len(set(row)) > 1}
+        kinds = list(dict.fromkeys(filter(None, table[WIRING])))
+        table[WIRING] = [wires and Setting(f"variant {kinds.index(wires) + 1}") for wires in table[WIRING]]
+    known = [bool(one) for one in every]
+    return {key: row for key, row in sorted(table.items()) if len(set(itertools.compress(row, known))) > 1}
 
 
 def seed_groups(runs: Sequence[Run]) -> list[list[Run]]:
