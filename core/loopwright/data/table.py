@@ -137,9 +137,10 @@ def _count_number_rows(lines: Sequence[str], separator: str) -> int:
 
 def _header_among(rows: Sequence[Row]) -> list[str]:
     """The last row of two or more cells, unless it gives the units of the one above. A single cell is a title."""
-    *above, last = [[], *(row.cells for row in rows if len(row.cells) > 1)]
+    wide = [row.cells for row in rows if len(row.cells) > 1] or [[]]
+    last, above = wide[-1], wide[-2:][0]
     is_units = any(re.fullmatch(r"[-–]|\[.*\]|\(.*\)", cell) for cell in last)
-    return above[-1] if is_units and len(above[-1]) >= len(last) else last
+    return above if is_units and len(above) >= len(last) else last
 
 
 def _refuse_numbered_header(rows: Sequence[Row]) -> None:
