@@ -1,3 +1,4 @@
+import random
 import re
 
 import numpy as np
@@ -14,6 +15,7 @@ from loopwright.fuzzy.fis import read_fis, write_fis
 from loopwright.fuzzy.surface import GRID, is_even
 from loopwright.fuzzy.system import GAINS, NAMES, FuzzySettings
 from loopwright.fuzzy.terms import ROLES, centred
+from mutations import mutated_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:skfuzzy")
 SMALL = """[System]
@@ -211,3 +213,20 @@ def test_a_file_steers_the_torch_optimizer(read):
     # At the first step, e and ec are each their own RMS, which is a third of φ.
     ((change,),) = scikit_fuzzy(SMALL, [(1 / 3, 1 / 3)])
     assert first_step(**read(SMALL).values) == pytest.approx(1 + 0.5 * change, abs=1e-3)
+
+
+def test_any_mutation_gives_a_system_that_survives_export_or_is_refused_clearly(tmp_path):
+    chance, path, refusals = random.Random(0), tmp_path / "mutated.fis", []
+    for _ in range(300):
+        path.write_bytes(mutated_text(chance, SMALL.encode()))
+        try:
+            system = FuzzySettings.checked(read_fis(path).values)
+        except LoopwrightError as error:
+            refusals.append(str(error))
+            continue
+        surface = system.surface("ki")
+        assert (np.abs(surface) <= 1).all()
+        write_fis(system, path)
+        np.testing.assert_allclose(FuzzySettings.checked(read_fis(path).values).surface("ki"), surface, atol=1e-6)
+    assert 100 < len(refusals) < 280
+    assert all("mutated.fis" in message and "\n" not in message for message in refusals)

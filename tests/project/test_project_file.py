@@ -11,6 +11,7 @@ from loopwright.files import write_atomically
 from loopwright.project.project import Project
 from loopwright.project.project_file import MAX_BYTES, example_names, open_project, save_project
 from loopwright.simulation.response import simulate
+from mutations import ODD_VALUES, places
 
 EXAMPLE = open_project("example:gan-mnist")
 
@@ -91,14 +92,7 @@ def test_other_files_are_refused(tmp_path, content, message):
         open_project(tmp_path / "a.loop")
 
 
-def places(value):
-    keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-    return [place for key in keys for place in [(value, key), *places(value[key])]]
-
-
-JSON = st.sampled_from(
-    [None, True, -1, 0, 2, 10**400, 1e308, "", "x", "a\0b", "\ud800", "gan", [], {}, [[]], {"a": {}}]
-)
+JSON = st.sampled_from(ODD_VALUES)
 
 
 @pytest.mark.parametrize("round_", range(8))

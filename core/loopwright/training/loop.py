@@ -19,7 +19,7 @@ from loopwright.project.events import choices_of
 from loopwright.project.naming import describe_optimizers
 from loopwright.project.project import Project
 from loopwright.project.run import Run
-from loopwright.project.run_folder import RunFolder, RunInfo, Status
+from loopwright.project.run_folder import RunInfo, Status
 from loopwright.project.run_writer import RunWriter, check_unused
 from loopwright.training.checkpoint import load_checkpoint, save_checkpoint
 from loopwright.training.commands import Command, Commands
@@ -53,14 +53,15 @@ class Training:
     @classmethod
     def resume(cls, path: Path, values: Mapping[str, Any], device: str = "auto", progress: Progress = silent) -> Self:
         """Go on from the last checkpoint with the settings that it holds, and `values` on top."""
-        RunFolder(path).read_info()  # before a lock is put into a folder that may be no run
+        run = Run(path)
+        project = run.project  # all is checked before a lock is put into the folder
         with contextlib.ExitStack() as on_failure:
             writer = on_failure.enter_context(RunWriter(path))
-            run = Run(path)
+            run.refresh()
             if steps := writer.folder.checkpoint_steps():
                 trainer = load_checkpoint(writer.folder, steps[-1], choose_device(device))
             elif run.step == 0:  # it was cut off before its first
-                trainer = Trainer(run.project, choose_device(device), progress)
+                trainer = Trainer(project, choose_device(device), progress)
             else:
                 raise LoopwrightError(f"{path} has no checkpoint to resume from.")
             for step, logged in run.changes:
