@@ -120,13 +120,11 @@ class Filing(QObject):
         if (path := self._document.path) is None:
             return self.save_as()
         if fingerprint(path) not in ("", self._document.fingerprint):
-            question = (
-                f"Another window or program has changed {path.name} since it was opened here.\n\n"
-                "Save over those changes? No saves under another name."
-            )
-            answer = self._ask(question, _Button.Yes | _Button.No | _Button.Cancel)
-            if answer != _Button.Yes:
-                return answer == _Button.No and self.save_as()
+            question = f"Another window or program has changed {path.name}. Replacing it would undo those changes."
+            buttons = _Button.Save | _Button.Discard | _Button.Cancel
+            answer = ask(self._window, question, buttons, Save="Save &as...", Discard="&Replace")
+            if answer != _Button.Discard:
+                return answer == _Button.Save and self.save_as()
         return self._save_to(path)
 
     def save_as(self) -> bool:

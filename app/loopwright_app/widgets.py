@@ -58,10 +58,13 @@ def literal(text: str) -> str:
     return text.replace("&", "&&")
 
 
-def ask(parent: QWidget, question: str, buttons: QMessageBox.StandardButton) -> int:
+def ask(parent: QWidget, question: str, buttons: QMessageBox.StandardButton, **captions: str) -> int:
+    """A caption goes by its button's name, as in `Save="Save as..."`."""
     box = QMessageBox(QMessageBox.Icon.Question, "Loopwright", "", buttons, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(question)
+    for name, caption in captions.items():
+        box.button(QMessageBox.StandardButton[name]).setText(caption)
     answer = box.exec()
     box.deleteLater()
     return answer

@@ -99,7 +99,7 @@ def test_two_windows_on_one_project_save_over_nothing_unasked(open_window, file)
     user.answer_question(Button.Cancel)
     assert not second.filing.save()
     assert contents(file.parent) == before
-    user.answer_question(Button.Yes)
+    user.answer_question(Button.Discard)  # which reads Replace
     assert second.filing.save()
     assert open_project(file).values()["opt_g.lr"] == 0.2
     assert (file.parent / "ring.runs" / "queue.json").exists()
