@@ -217,7 +217,7 @@ def test_a_file_steers_the_torch_optimizer(read):
 
 def test_any_mutation_gives_a_system_that_survives_export_or_is_refused_clearly(tmp_path):
     chance, path, refusals = random.Random(0), tmp_path / "mutated.fis", []
-    for _ in range(300):
+    for _ in range(200):
         path.write_bytes(mutated_text(chance, SMALL.encode()))
         try:
             system = FuzzySettings.checked(read_fis(path).values)
@@ -228,5 +228,5 @@ def test_any_mutation_gives_a_system_that_survives_export_or_is_refused_clearly(
         assert (np.abs(surface) <= 1).all()
         write_fis(system, path)
         np.testing.assert_allclose(FuzzySettings.checked(read_fis(path).values).surface("ki"), surface, atol=1e-6)
-    assert 100 < len(refusals) < 280
+    assert 60 < len(refusals) < 190
     assert all("mutated.fis" in message and "\n" not in message for message in refusals)

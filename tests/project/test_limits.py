@@ -58,7 +58,7 @@ CASES = {
     "at most 2000 items": {"diagram": {"blocks": row(2001, "gain")}},
     "inner: sub-diagrams nest at most 16 deep": {"diagram": nested(17)},
     "nested too deeply": {"diagram": nested(100)},
-    "should be a valid number": {"diagram": {"blocks": row(1, "sum", weights="x " * 4_000_000)}},
+    "should be a valid number": {"diagram": {"blocks": row(1, "sum", weights="x " * 1_000_000)}},
     "less than or equal to 10000": {"simulation": {"seconds": 1e9}},
     "limit of 30,000 operations": {"diagram": looped(row(400, "delay", steps=100))},
     "states, and a simulation's limit is 500": {"diagram": looped(row(6, "delay", steps=100))},

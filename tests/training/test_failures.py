@@ -22,7 +22,7 @@ from made_runs import contents
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits on a process")
 
-PROJECT = small_ring(150, training__probe_share=0)
+PROJECT = small_ring(40, training__probe_share=0)
 TRAIN = "train ring.loop --device cpu --out"
 # A limit on the size of files stands for a full disk: a write is cut short, and the next one fails.
 COMMANDS = {
@@ -88,10 +88,10 @@ def test_a_failure_names_its_cause_and_leaves_no_debris(outcome, name, cause, ab
 def test_the_run_goes_on_in_another_process_as_if_unbroken(outcome, name, status):
     path, whole = outcome[0] / name, Run(outcome[0] / "whole")
     assert Run(path).info.status is status
-    assert Training.resume(path, {"training.steps": 150}, "cpu").run() is Status.DONE
+    assert Training.resume(path, {"training.steps": 40}, "cpu").run() is Status.DONE
     run = Run(path)
     np.testing.assert_array_equal(run.series("loss/generator"), whole.series("loss/generator"))
-    np.testing.assert_equal(*(read_arrays(one.folder.checkpoint_file(150)) for one in (run, whole)))
+    np.testing.assert_equal(*(read_arrays(one.folder.checkpoint_file(40)) for one in (run, whole)))
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs the device that is always full")

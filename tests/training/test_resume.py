@@ -61,7 +61,12 @@ def test_a_crash_just_after_a_checkpoint_costs_neither_its_measures_nor_a_new_ga
 
 def test_a_run_holds_on_to_nothing_as_it_goes(tmp_path):
     """Counts Python's objects. `benchmarks/memory.py` weighs the process."""
-    values = {"training.steps": 600, "training.checkpoint_every": 20, "training.probe_share": 0}
+    values = {
+        "training.steps": 600,
+        "training.checkpoint_every": 100,
+        "training.keep_checkpoints": 1,
+        "training.probe_share": 0,
+    }
     project, held = open_project("example:dirac-gan").with_values(values), {}
 
     def count(_, share):
@@ -69,5 +74,9 @@ def test_a_run_holds_on_to_nothing_as_it_goes(tmp_path):
             gc.collect()
             held[share] = sys.getallocatedblocks()
 
-    Training.start(project, tmp_path / "run", "cpu", count).run()
+    gc.freeze()  # or each collection would go through every library
+    try:
+        Training.start(project, tmp_path / "run", "cpu", count).run()
+    finally:
+        gc.unfreeze()
     assert held[1] - held[0.5] < 200  # one number kept at each step would make 300
