@@ -121,10 +121,16 @@ class News:
         raise AssertionError(f"waited in vain for {wanted or 'every process to end'}")
 
 
-def await_write(folder):
-    deadline = time.monotonic() + 5
-    while not any(folder.glob(DRAFTS)) and time.monotonic() < deadline:
-        time.sleep(0.0002)
+def catch_writing(pid, folder):
+    """A write is over in a moment, so the process is held still to be looked at."""
+    deadline = time.monotonic() + 10
+    while time.monotonic() < deadline:
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(0.001)
+        if any(folder.glob(DRAFTS)):
+            return
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(0.002)
 
 
 def one_round(file, victim, delay, aim, is_forked):
@@ -148,7 +154,7 @@ def one_round(file, victim, delay, aim, is_forked):
         trainer = int(news.wait_for("training")) or children[0]
         time.sleep(delay)
         if aim:
-            await_write(aim)
+            catch_writing(window if victim == "window" else trainer, aim)
         if victim != "window":
             os.kill(trainer, signal.SIGKILL)
         if victim == "worker":

@@ -20,14 +20,17 @@ Button = QMessageBox.StandardButton
 
 EDITING = """
 import sys
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication
-from loopwright_app.window import MainWindow
+from pathlib import Path
+from PySide6.QtCore import QCoreApplication, QTimer
+from loopwright.files import fingerprint
+from loopwright.project.project_file import open_project
+from loopwright_app.document import Document
+from loopwright_app.recovery import Recovery
 
-application = QApplication([])
-window = MainWindow(sys.argv[1])
-window._warm_worker.stop()
-window.document.edit("Set", window.document.project.with_values({"opt_g.lr": 0.0123}))
+application, document, file = QCoreApplication([]), Document(), Path(sys.argv[1])
+recovery = Recovery(document)
+document.open(open_project(file), file.stem, file, fingerprint(file))
+document.edit("Set", document.project.with_values({"opt_g.lr": 0.0123}))
 timer = QTimer(interval=50)
 timer.timeout.connect(lambda: print("alive", flush=True))
 timer.start()
@@ -46,7 +49,7 @@ def set_rate(window, rate):
     window.document.edit("Set", window.document.project.with_values({"opt_g.lr": rate}))
 
 
-def test_edits_come_back_after_the_window_is_killed(open_window, file, private_home):
+def test_edits_come_back_after_their_process_is_killed(open_window, file, private_home):
     before, drafts = file.read_bytes(), private_home / "drafts"
     with subprocess.Popen([sys.executable, "-c", EDITING, file], stdout=subprocess.PIPE) as process:
         try:

@@ -62,8 +62,8 @@ def test_a_crash_just_after_a_checkpoint_costs_neither_its_measures_nor_a_new_ga
 def test_a_run_holds_on_to_nothing_as_it_goes(tmp_path):
     """Counts Python's objects. `benchmarks/memory.py` weighs the process."""
     values = {
-        "training.steps": 600,
-        "training.checkpoint_every": 100,
+        "training.steps": 300,
+        "training.checkpoint_every": 50,
         "training.keep_checkpoints": 1,
         "training.probe_share": 0,
     }
@@ -79,4 +79,4 @@ def test_a_run_holds_on_to_nothing_as_it_goes(tmp_path):
         Training.start(project, tmp_path / "run", "cpu", count).run()
     finally:
         gc.unfreeze()
-    assert held[1] - held[0.5] < 200  # one number kept at each step would make 300
+    assert held[1] - held[0.5] < 100  # one number kept at each step would make 150

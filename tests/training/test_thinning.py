@@ -14,7 +14,7 @@ ALPHAS = np.linspace(0, 1, 201)
 
 
 def trained(path, keep, steps=24):
-    values = {"training__checkpoint_every": 2, "training__keep_checkpoints": keep, "opt_g__lr": 0.01}
+    values = {"training__checkpoint_every": 3, "training__keep_checkpoints": keep, "opt_g__lr": 0.01}
     Training.start(small_ring(steps, **values), path, "cpu").run()
     return Run(path)
 
@@ -30,13 +30,13 @@ def runs(tmp_path_factory):
 
 def test_thinning_keeps_the_last_and_whatever_alpha_picks(runs):
     whole, thinned = runs
-    assert whole.folder.checkpoint_steps() == list(range(0, 25, 2))
+    assert whole.folder.checkpoint_steps() == list(range(0, 25, 3))
     picked = [best_choice(whole.choices, alpha) for alpha in ALPHAS]
     assert [best_choice(thinned.choices, alpha) for alpha in ALPHAS] == picked
     kept, best = thinned.folder.checkpoint_steps(), {choice.step for choice in picked}
-    assert min(best) < 22
-    assert kept == sorted(best | {22, 24}) == sorted({choice.step for choice in thinned.choices})
-    assert len(list(thinned.folder.path.glob("samples/*-choices.*"))) == len(kept) < 8
+    assert min(best) < 21
+    assert kept == sorted(best | {21, 24}) == sorted({choice.step for choice in thinned.choices})
+    assert len(list(thinned.folder.path.glob("samples/*-choices.*"))) == len(kept) < 7
     assert thinned.sample_steps == whole.sample_steps
     oldest = min(picked, key=lambda choice: choice.step)
     drawn = draw_samples(thinned.folder, oldest, 1000, "cpu")["points"]
@@ -44,7 +44,7 @@ def test_thinning_keeps_the_last_and_whatever_alpha_picks(runs):
 
 
 def test_a_branch_offers_only_the_checkpoints_that_it_has(runs, tmp_path):
-    branch(runs[1], 22, {"training.steps": 30}, tmp_path / "branch")
+    branch(runs[1], 21, {"training.steps": 30}, tmp_path / "branch")
     child = Run(tmp_path / "branch")
     assert sorted({choice.step for choice in child.choices}) == child.folder.checkpoint_steps()
 
