@@ -31,7 +31,7 @@ COMMANDS = {
     "no room for a checkpoint": (f"{TRAIN} first", "disk", 5000),
     "no room for the log": (f"{TRAIN} log --resume --set training.sample_every=999", "disk", 5000),
     "no room to save": ("examples gan-ring --to copy.loop", "disk", 500),
-    "memory": (f"{TRAIN} big --set gan.width=64 --set gan.batch=65536", "memory", 2**26),
+    "memory": (f"{TRAIN} big --set gan.width=512 --set gan.batch=65536", "memory", 2**26),
     "data": ("train digits.loop --out digits", None),
     "device": ("train ring.loop --device cuda:99 --out half --resume", None),
     "taken": (f"{TRAIN} whole --resume", None),

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from loopwright.diagram.block import catalogue
+from loopwright.diagram.parameters import Settings
 from loopwright.project.project import Project
 
 _FOR_THE_INSPECTOR = ("slider", "log", "unit", "path", "title")
@@ -12,7 +13,8 @@ _FOR_THE_INSPECTOR = ("slider", "log", "unit", "path", "title")
 
 def project_schema() -> dict[str, Any]:
     kinds = dict(sorted(catalogue().items()))
-    references, whole = models_json_schema([(model, "validation") for model in (Project, *kinds.values())])
+    models: list[type[Settings]] = [Project, *kinds.values()]
+    references, whole = models_json_schema([(model, "validation") for model in models])
     definitions = whole["$defs"]
     for definition in definitions.values():
         for field in definition.get("properties", {}).values():
