@@ -15,6 +15,7 @@ from freedesktop import Desktop
 PREFIX, HERE = Path(sys.prefix), Path(__file__).parent
 PYTHON = sys.executable, "-I"
 CONDA = PREFIX / ("_conda.exe" if sys.platform == "win32" else "_conda")
+MENUINST = CONDA, "menuinst", "--prefix", PREFIX, "--root-prefix", PREFIX
 # What no package lists as its own.
 OWN_FILES = "_conda", ".installer.info", ".nonadmin", "LICENSE.txt", "uninstall", "Menu/loopwright.*", "Menu/*.toml"
 OWN_FOLDERS = "conda-meta", "share/loopwright", "third-party-licences", "var/cache/fontconfig"
@@ -72,7 +73,7 @@ def add_to_menu() -> None:
         Desktop(PREFIX).add(ICON)
     else:
         draw_icon(ICON, PREFIX / "Menu" / f"loopwright.{'ico' if sys.platform == 'win32' else 'icns'}")
-        subprocess.run([CONDA, "constructor", "--prefix", PREFIX, "--make-menus"], check=True)
+        subprocess.run([*MENUINST, "--install"], check=True)
 
 
 def draw_icon(source: Path, target: Path) -> None:
@@ -98,7 +99,6 @@ def uninstall() -> None:
     if "--yes" not in sys.argv and input(f"Remove Loopwright from {PREFIX}? [y/N] ").lower() not in ("y", "yes"):
         sys.exit("Nothing was removed.")
     try:
-        (PREFIX / "uninstall").touch()
         (HERE / "trial").touch()
     except OSError as error:
         sys.exit(f"Nothing was removed, since {PREFIX} cannot be changed: {error.strerror}.")
@@ -106,7 +106,7 @@ def uninstall() -> None:
     if sys.platform == "linux":
         Desktop(PREFIX).remove()
     else:
-        subprocess.run([CONDA, "constructor", "--prefix", PREFIX, "--rm-menus"])
+        subprocess.run([*MENUINST, "--remove"])
     remove_files(PREFIX, [Path(file.locate()).resolve() for file in metadata.files("loopwright") or ()])
     print("Loopwright is removed. Your projects, runs and preferences are untouched.")
     if PREFIX.exists():

@@ -147,16 +147,18 @@ def conda(tmp_path, monkeypatch):
     """It makes an environment whose Python reports these devices, or it fails as conda does."""
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setattr(gpu, "has_nvidia_driver", lambda: True)
-    monkeypatch.setattr(gpu, "SPECS", Path(__file__))
+    (tmp_path / "specs.txt").write_text("pytorch >=2.11 cuda*\n")
+    monkeypatch.setattr(gpu, "SPECS", tmp_path / "specs.txt")
     monkeypatch.setattr(gpu, "NEEDED_GB", 0)
 
     def play(devices, failure=""):
         python = script(tmp_path / "python", f"""echo 'loopwright:{{"devices": "{devices}"}}'""")
-        report = json.dumps({"fetch": "libtorch-2.13.0 | 700 MB | ", "finished": False, "progress": 0.25})
-        ending = f"echo '{json.dumps({'message': failure, 'name': 'CondaHTTPError'}, indent=2)}'; exit 1"
-        text = (
-            f"""mkdir -p "$5/bin"; cp '{python}' "$5/bin"; printf '%s\\n\\0' '{report}'; {ending if failure else ""}"""
-        )
+        plan = json.dumps({"actions": {"FETCH": [{"size": 3}, {"size": 5}]}}, indent=2)
+        ending = f"echo '{json.dumps({'message': failure}, indent=2)}'; exit 1" if failure else "echo"
+        text = f"""
+            case "$*" in *--dry-run) echo warning; echo '{plan}'; exit;; esac
+            printf 12 > "$CONDA_PKGS_DIRS/libtorch.conda.partial"
+            mkdir -p "$5/bin"; cp '{python}' "$5/bin"; {ending}"""
         monkeypatch.setattr(gpu, "CONDA", [script(tmp_path / "conda", text)])
 
     return play

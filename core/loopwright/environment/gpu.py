@@ -5,7 +5,9 @@ import ctypes
 import json
 import shutil
 import sys
+import textwrap
 from pathlib import Path
+from typing import Any
 
 from loopwright.environment.programs import ProgramFailed, run_program
 from loopwright.errors import LoopwrightError
@@ -14,6 +16,7 @@ from loopwright.progress import Progress
 CONDA = [str(Path(sys.prefix) / ("_conda.exe" if sys.platform == "win32" else "_conda"))]
 SPECS = Path(sys.prefix) / "share" / "loopwright" / "gpu-specs.txt"
 NEEDED_GB = 12
+_DOWNLOADS = ".conda", ".bz2", ".partial"
 
 
 def has_nvidia_driver() -> bool:
@@ -39,36 +42,35 @@ def create_gpu_environment(folder: Path, downloads: Path, progress: Progress) ->
     downloads.mkdir()
     if (free := shutil.disk_usage(downloads).free / 1e9) < NEEDED_GB:
         raise LoopwrightError(f"It needs {NEEDED_GB} GB in {folder.parent}, where {free:.1f} GB are free.")
-    command = [*CONDA, "create", "--yes", "--json", "--prefix", str(folder), "--file", str(SPECS)]
+    command = [*CONDA, "create", "--yes", "--json", "--prefix", str(folder), *SPECS.read_text("utf-8").splitlines()]
     command += ["--override-channels", "--channel", "conda-forge", "--no-default-packages", "--no-shortcuts"]
     variables = {"CONDA_PKGS_DIRS": str(downloads), "CONDA_REGISTER_ENVS": "false", "TMPDIR": str(downloads)}
+
+    def ask_conda(task: str, watcher: Progress, *options: str) -> Any:
+        lines: list[str] = []
+        try:
+            run_program(task, [*command, *options], watcher, lines.append, variables)
+        except ProgramFailed:
+            if message := _report(lines).get("message"):
+                raise LoopwrightError(f"{task} failed: {textwrap.shorten(message, 400)}") from None
+            raise
+        return _report(lines)
+
+    def show_download(task: str, _: float) -> None:
+        """conda tells its progress only to a terminal, so look at what has arrived."""
+        with contextlib.suppress(FileNotFoundError):  # a finished file changes its name
+            done = sum(file.stat().st_size for file in downloads.iterdir() if file.suffix in _DOWNLOADS)
+            step = f"Downloading: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+            progress(*((step, done / total) if done < total else (task, 0)))
+
+    plan = ask_conda("Finding the packages", progress, "--dry-run")
+    total = sum(package["size"] for package in plan.get("actions", {}).get("FETCH", ()))
+    ask_conda("Installing the packages", show_download)
+
+
+def _report(lines: list[str]) -> Any:
+    """conda's JSON, which may stand among warnings."""
     try:
-        run_program("Finding the packages", command, progress, _Fetching().watch, variables)
-    except ProgramFailed as failure:
-        raise LoopwrightError(_explain(failure)) from None
-
-
-def _explain(failure: ProgramFailed) -> str:
-    """conda's report is indented JSON, whose start may have been cut off."""
-    for line in failure.lines:
-        if line.startswith('"message":'):
-            message = json.loads("{" + line.rstrip(",") + "}")["message"]
-            return f"The packages could not be installed. {' '.join(message.split())[:400]}"
-    return str(failure)
-
-
-class _Fetching:
-    """Follows conda, which tells how far each download is."""
-
-    def __init__(self) -> None:
-        self._shares: dict[str, float] = {}
-
-    def watch(self, line: str) -> tuple[str, float] | None:
-        with contextlib.suppress(ValueError, KeyError, TypeError):
-            report = json.loads(line)
-            self._shares[report["fetch"]] = 1 if report["finished"] else min(report["progress"], 0.99)
-            done = sum(share == 1 for share in self._shares.values())
-            if done == len(self._shares):
-                return "Unpacking the packages", 0
-            return f"Downloading: {done} packages are done", report["progress"]
-        return None
+        return json.JSONDecoder().raw_decode("\n".join(lines[lines.index("{") :]))[0]
+    except ValueError:
+        return {}

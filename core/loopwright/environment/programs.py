@@ -28,7 +28,6 @@ class ProgramFailed(LoopwrightError):
     def __init__(self, task: str, code: int, lines: list[str]) -> None:
         errors = [line for line in lines if line.lower().startswith("error")] or lines[-1:]
         super().__init__(f"{task} failed: {' '.join(errors[-2:])[:400] or f'exit code {code}.'}")
-        self.lines = lines
 
 
 def run_program(
@@ -60,7 +59,7 @@ def run_program(
             with contextlib.suppress(queue.Empty):
                 if (line := lines.get(timeout=POLL_SECONDS)) is None:
                     break
-                if line := line.strip(" \0\n"):
+                if line := line.strip():
                     kept.append(line)
                     state = watch(line) or state
     except BaseException:
