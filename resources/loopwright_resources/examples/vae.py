@@ -37,4 +37,4 @@ def loss(model, batch):
 def sample(model, count, temperature=1.0):
     """A low temperature keeps to typical latents. The slider for alpha chooses it."""
     z = temperature * torch.randn(count, model.latent, device=next(model.parameters()).device)
-    return 2 * model.decoder(z).sigmoid() - 1
+    return 2 * (3 * model.decoder(z)).sigmoid() - 1  # the 3 sharpens each pixel, whose mean is a blur
