@@ -31,7 +31,7 @@ def imports():
         print(f"from loopwright import optim{what}: {seconds:.3f} s after torch (target: under 0.5)")
 
 
-def watching(width, seconds=10):
+def watching(width, seconds=20):
     """The time in `log` and in closing, against that of the steps between them."""
     model = nn.Sequential(nn.Linear(784, width), nn.ReLU(), nn.Linear(width, 784))
     optimizer, data = torch.optim.Adam(model.parameters()), torch.rand(1000, 784)
@@ -156,12 +156,12 @@ def main():
             probed = in_a_fresh_process(__file__, "peak", "probe")
             for name in ("AdamW", "SGD"):
                 step = in_a_fresh_process(__file__, "peak", name)
-                print(
-                    f"GPT-2, 124M: probe {probed:.2f} GB, {name} step {step:.2f} GB: {probed / step:.2f}× (target: 3)"
-                )
+                print(f"GPT-2: probe {probed:.2f} GB, {name} step {step:.2f} GB: {probed / step:.2f}× (target: 3)")
         case ["foreign"]:
             foreign("ResNet, partly frozen", resnet)
-            foreign("GPT-2", lambda: gpt2(vocab_size=100, n_embd=32, n_layer=2, n_head=2))
+            foreign(
+                "GPT-2", lambda: gpt2(vocab_size=100, bos_token_id=0, eos_token_id=0, n_embd=32, n_layer=2, n_head=2)
+            )
             foreign("LSTM, with unused weights", lstm)
             foreign("U-Net", unet) if importlib.util.find_spec("diffusers") else print("U-Net: needs diffusers")
         case _:

@@ -45,12 +45,12 @@ class Enlarger(QObject):
         elif panel := panel or self._panel_of(QApplication.focusWidget() or QApplication.widgetAt(QCursor.pos())):
             self.enlarge(panel)
 
-    def enlarge(self, panel: QWidget, beside: QWidget | None = None) -> None:
+    def enlarge(self, panel: QWidget, *beside: QWidget, hiding: QWidget | None = None) -> None:
         self.restore()
-        window, line = self._window, [*lineage(panel), *lineage(beside)]
+        window, line = self._window, [one for shown in (panel, *beside) for one in lineage(shown)]
         splitters = [one for one in line if isinstance(one, QSplitter)]
         others: list[QWidget | None] = [one.widget(index) for one in splitters for index in range(one.count())]
-        others += [window.centralWidget(), *window.findChildren(QDockWidget)]
+        others += [hiding, window.centralWidget(), *window.findChildren(QDockWidget)]
         self._sizes, self._docks = {one: one.sizes() for one in window.findChildren(QSplitter)}, window.saveState()
         self._hidden = [one for one in others if one and one not in line and not one.isHidden() and not one.isWindow()]
         for widget in self._hidden:

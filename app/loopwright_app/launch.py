@@ -57,7 +57,7 @@ def launch(source: str | None, values: dict[str, Any], followed: Path | None = N
         window = MainWindow(source)
     window.document.edit("Set", window.document.project.with_values(values))
     if followed:
-        window.library.follow_folder(followed)
+        window.scripts.show_only(followed)
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if not isinstance(error, LoopwrightError | OSError):

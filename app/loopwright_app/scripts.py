@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from loopwright.errors import LoopwrightError, describe_failure
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from loopwright_app.window import MainWindow
 
 _Button = QMessageBox.StandardButton
+COPIED, COPIED_MS = "Copied the lines for your script", 4000
 
 
 class ScriptTools(QObject):
@@ -32,9 +33,14 @@ class ScriptTools(QObject):
             programs_of(window.document.diagram)  # a fault in the wiring comes before the question of saving
             if source := self._source():
                 QApplication.clipboard().setText(python_lines(window.document.project, source))
-                window.status.task.setText("Copied the lines for your script")
+                window.status.task.setText(COPIED)
+                QTimer.singleShot(COPIED_MS, self, self._drop_remark)
         except LoopwrightError as error:
             window.banner.tell(describe_failure(error))
+
+    def _drop_remark(self) -> None:
+        if self._window.status.task.text() == COPIED:
+            self._window.status.task.clear()
 
     def _source(self) -> str | None:
         """Where a script finds the diagram that is on the canvas. None if the user would rather not save it."""
@@ -49,6 +55,12 @@ class ScriptTools(QObject):
             if not self._window.filing.save():
                 return None
         return document.path.as_posix() if document.path else None
+
+    def show_only(self, folder: Path) -> None:
+        """Follow it with the canvas and its verdict out of sight, since they are of another network."""
+        window = self._window
+        window.library.follow_folder(folder)
+        window.enlarger.enlarge(window.training, window.samples, window.runs, hiding=window.status)
 
     def _ask_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self._window, "Follow a run, or a folder of runs"):

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import torch
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
@@ -53,3 +55,10 @@ def test_to_a_script_and_back(open_window, qtbot, tmp_path, monkeypatch):
     assert (runs / "mine" / "run.json").exists()
     with pytest.raises(LoopwrightError, match="neither a run folder"):
         library.follow_folder(tmp_path)
+
+    shutil.copytree(runs / "mine", runs / "mien")  # the same letters give the same colour by name
+    window.scripts.show_only(runs)
+    assert len({library.colour(run) for run in library.runs}) == 2
+    assert [part.isVisible() for part in (window.runs, window.canvas, window.status)] == [True, False, False]
+    window.enlarger.restore()
+    assert window.status.isVisible()

@@ -44,7 +44,7 @@ class AnalysisTools(QObject):
         window.inspector.built.connect(self._offer_editor)
 
     def _enlarge(self) -> None:
-        self._window.enlarger.enlarge(self._window.response, beside=self._window.inspector)
+        self._window.enlarger.enlarge(self._window.response, self._window.inspector)
 
     def _toggle_large(self) -> None:
         enlarger = self._window.enlarger

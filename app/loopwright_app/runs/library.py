@@ -52,7 +52,7 @@ class RunLibrary(QObject):
         self._timer.start()
         self._followed: list[Path] = []
         self._passed_over: set[Path] = set()
-        self._faults: dict[Path, str] = {}
+        self._faults: set[Path] = set()
         self._scanner = QTimer(self, interval=SCAN_MS)
         self._scanner.timeout.connect(self.scan)
         document.opened.connect(self._load)
@@ -102,7 +102,7 @@ class RunLibrary(QObject):
 
     def _load(self) -> None:
         self.runs, self.selected, self._put_off, self._series = [], None, set(), {}
-        self._followed, self._passed_over, self._faults = [], set(), {}
+        self._followed, self._passed_over, self._faults = [], set(), set()
         for path in dict.fromkeys(list_runs(self.folder) + list_runs(self._scratch)):  # a crash may leave some in each
             try:
                 self.runs.append(Run(path, whole=False))
@@ -137,14 +137,21 @@ class RunLibrary(QObject):
         for run in [run for run in self.runs if isinstance(run, FollowedRun) and not run.info.status.is_live]:
             self._has_news |= run not in self._put_off and self._refresh(run)
         known = {run.folder.path.resolve() for run in self.runs} | self._passed_over
-        for path in dict.fromkeys(path for folder in self._followed for path in runs_at(folder) if path not in known):
+        found = []
+        for path in {path for folder in self._followed for path in runs_at(folder)} - known:
             try:
-                self.runs.append(FollowedRun(path, whole=False))
+                found.append(FollowedRun(path, whole=False))
             except LoopwrightError as error:
-                if path not in self._faults:  # tried again, since it may be only half copied
-                    self.failed.emit(self._faults.setdefault(path, str(error)))
-            else:
-                self.select(self.runs[-1])
+                if path not in self._faults:  # it is tried again, since it may be only half copied
+                    self._faults.add(path)
+                    self.failed.emit(str(error))
+        for run in sorted(found, key=lambda run: (run.info.created, run.folder.path)):
+            if run.label.colour is None:  # its folder's name may give it the colour of another
+                taken = [self.colour(other) for other in self.runs]
+                run.label = run.label.changed(colour=theme.CURVES.index(min(theme.CURVES, key=taken.count)))
+            self.runs.append(run)
+        if found:
+            self.select(self.runs[-1])
 
     def poll(self) -> None:
         for run in [run for run in self.runs if run.info.status.is_live]:

@@ -178,7 +178,8 @@ class RunsPanel(Panel):
 def _describe(run: Run) -> str:
     status = "training" if run.info.status is Status.RUNNING else str(run.info.status)
     status = "partly read" if run.log.bytes_left and not run.info.status.is_live else status
-    lines = " ".join(run.info.name.split()), f"{run.folder.path.name} · {status} · {run.step:,}", describe_scores(run)
+    folder = f"{run.folder.path.name} · " * (run.folder.path.name != run.info.name)
+    lines = " ".join(run.info.name.split()), f"{folder}{status} · {run.step:,}", describe_scores(run)
     return "\n".join(lines)
 
 

@@ -15,7 +15,7 @@ from loopwright_app.samples.plane import Dots, Lines
 from loopwright_app.widgets import OneLine, tooltip
 
 _NOT_YET = "The trade-off is measured at each checkpoint of a run."
-_NEVER = "This run has no samples to measure, so α has nothing to choose from."
+_NEVER = "This run has no measured samples, so α has nothing to choose from."
 
 
 class AlphaPanel(AlphaSlider):

@@ -23,7 +23,8 @@ LossFn = Callable[[], Tensor]
 class ScriptRig(Rig):
     """Works on its own copy of the weights, which the network reads only while the rig is `attached`."""
 
-    tries_autograd = True
+    is_in_mid_run = False
+    """Then every rank must do the same, whatever its own batch gave."""
 
     def __init__(
         self,
@@ -40,6 +41,8 @@ class ScriptRig(Rig):
             raise LoopwrightError(f"The weights must be on one device; got {', '.join(sorted(devices))}.")
         types = {parameter.dtype for parameter in every}
         wide = torch.float64 if torch.float64 in types else torch.float32
+        if types != {wide} and is_distributed():  # widening them would cut DistributedDataParallel's hooks
+            raise LoopwrightError("Under torch.distributed, the weights must be all float32 or all float64.")
         super().__init__({name: Player(own, wide) for name, own in trainable.items()}, {})
         with torch.random.fork_rng([]):
             self.seed = int(torch.randint(2**31, ())) if seed is None else seed
@@ -53,12 +56,12 @@ class ScriptRig(Rig):
 
     def _find_how_to_replay(self, is_mixed: bool) -> None:
         first = self._first_losses()
-        if not np.isfinite(first).all():
+        if not (self.is_in_mid_run or np.isfinite(first).all()):
             raise LoopwrightError(f"The loss is {first.sum()} before any step, so there is nothing to measure.")
         if not (is_mixed or (self._widening and self._widening.was_needed)):
             self._widening = None
         self.replays = self.draws_again = self._gives_again(first)
-        if self.replays or (self.tries_autograd and not self.is_large and has_second_derivatives(self)):
+        if self.replays or (not (self.is_in_mid_run or self.is_large) and has_second_derivatives(self)):
             return
         self._pins, self.replays = {}, True
         if not self._gives_again(self._first_losses()):
@@ -68,7 +71,8 @@ class ScriptRig(Rig):
         return np.array([self.loss(name, self.draw(self.step)).item() for name in self.players])
 
     def _gives_again(self, first: Any) -> bool:
-        return np.allclose(self._first_losses(), first, rtol=1e-6, atol=0)  # a GPU's sums may differ in the last digit
+        # A GPU's sums may differ in their last digit.
+        return np.allclose(self._first_losses(), first, rtol=1e-6, atol=0, equal_nan=True)
 
     def draw(self, step: int) -> Any:
         self.isolation.seed(self.seed + step)
@@ -108,6 +112,10 @@ class ScriptRig(Rig):
         finally:
             for parameter, weights in own:
                 parameter.data = weights
+
+
+def is_distributed() -> bool:
+    return torch.distributed.is_available() and torch.distributed.is_initialized()
 
 
 def _trainable(params: Iterable[Tensor]) -> list[Tensor]:

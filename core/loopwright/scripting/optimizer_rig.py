@@ -9,13 +9,13 @@ from torch import Tensor, distributed
 from loopwright.diagram.program import Program
 from loopwright.plant.probing import glance
 from loopwright.plant.reduction import Reduction
-from loopwright.plant.script_rig import LossFn, ScriptRig
+from loopwright.plant.script_rig import LossFn, ScriptRig, is_distributed
 
 
 class OptimizerRig(ScriptRig):
     """Made anew for each glance, so that it holds no memory in between."""
 
-    tries_autograd = False
+    is_in_mid_run = True
 
     def __init__(
         self, optimizers: Mapping[str, torch.optim.Optimizer], losses: Mapping[str, LossFn], on_every_rank: bool
@@ -65,10 +65,6 @@ class OptimizerRig(ScriptRig):
 
 def parameters_of(optimizer: torch.optim.Optimizer) -> list[Tensor]:
     return [parameter for group in optimizer.param_groups for parameter in group["params"]]
-
-
-def is_distributed() -> bool:
-    return distributed.is_available() and distributed.is_initialized()
 
 
 def average_over_ranks(tensor: Tensor) -> Tensor:

@@ -4,45 +4,40 @@ import contextlib
 import datetime
 import importlib.metadata
 import itertools
-import math
 import os
 import platform
 import time
 import warnings
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from loopwright.diagram.compiler import compile_block
 from loopwright.diagram.graph import Diagram
 from loopwright.diagram.parameters import shorten
-from loopwright.errors import LoopwrightError, NotFinite, describe_failure
-from loopwright.optim.blocks.adam import Adam
-from loopwright.optim.recognition import block_of, program_of
-from loopwright.plant.controllers import controller_at
-from loopwright.plant.forecast import FEWEST, MOST
-from loopwright.plant.isolation import Isolation, advances_an_iterator
-from loopwright.plant.script_rig import PLAYER, LossFn
+from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.optim.recognition import block_of
+from loopwright.plant.forecast import FEWEST
+from loopwright.plant.isolation import Isolation
+from loopwright.plant.script_rig import PLAYER, LossFn, is_distributed
 from loopwright.project.project import Project
 from loopwright.project.run_folder import RunFolder, RunInfo, Status
 from loopwright.project.run_writer import RunWriter
-from loopwright.scripting.optimizer_rig import OptimizerRig, is_distributed, parameters_of
+from loopwright.scripting.margins import RecentLosses, look, prepare
+from loopwright.scripting.optimizer_rig import parameters_of
 from loopwright.scripting.samples import as_arrays
 from loopwright.scripting.wired import WiredOptimizer
-from loopwright.training.live import FIRST_GUESS, Allowance, probe_event
+from loopwright.training.live import FIRST_GUESS, Allowance
 
-FLUSH_SECONDS = 0.2
+ROUND_SECONDS = 0.2
 FIRST_PROBE = FEWEST
 """The step of the first probe, which does not wait until it has been earned."""
 _MARGIN, _SAMPLES, _LOG = "margin and forecast", "samples", "log"
-_CURRENT_BATCH = "Let it use the batch at hand, as in `lambda: criterion(model(x), y)`."
 
 _One = TypeVar("_One")
 
@@ -65,10 +60,9 @@ class Watched:
         """`path` is the run folder, and `step` the latest that was logged."""
         self._optimizers, self._loss_fns, self._is_named, self._share = optimizers, losses, is_named, share
         self._start, self._names, self._logged = start, dict[str, str](), set[str]()
-        self._counts = Counter[Optimizer]()
+        self._counts, self._turns = Counter[Optimizer](), 0
         self._waiting: list[tuple[int, dict[str, Any]]] = []
-        self._losses: dict[str, deque[float]] = {}
-        self._loss_steps: dict[str, int] = {}
+        self._losses = RecentLosses()
         self._probes, self._pictures = Allowance(FIRST_GUESS), Allowance(0)
         self._unshown: tuple[Any, Any] | None = None
         self._given_up: set[str] = set()
@@ -82,8 +76,8 @@ class Watched:
             self._closing.enter_context(optimizer.register_step_post_hook(self._count))
         if losses:
             with self._attempt(_MARGIN):
-                self._prepare_probes()
-        self._began = self._flushed = time.perf_counter()
+                prepare(optimizers.values(), losses.values())
+        self._began = self._next_round = time.perf_counter()
 
     def _open(self, name: str) -> RunWriter:
         if self._start and RunFolder(self.path).info_file.exists():
@@ -108,16 +102,9 @@ class Watched:
         )
         return RunWriter.create(self.path, Project(diagram=diagram), info)
 
-    def _prepare_probes(self) -> None:
-        if any(map(advances_an_iterator, self._loss_fns.values())):
-            raise LoopwrightError(f"loss_fn would take batches from an iterator. {_CURRENT_BATCH}")
-        for optimizer in self._optimizers.values():
-            program_of(optimizer)
-        # Loads the libraries now, or the first probe would seem to cost a second.
-        _ = controller_at(compile_block(Adam()), 0, 1, 1).curvature_limit
-
     def _count(self, optimizer: Optimizer, *_: object) -> None:
         self._counts[optimizer] += 1
+        self._turns = min(self._counts.values())
         if isinstance(optimizer, WiredOptimizer):
             step = self._start + self._counts[optimizer]
             self._waiting += [(step, {"event": "governor", **action}) for action in optimizer.actions]
@@ -132,7 +119,7 @@ class Watched:
             return
         record = {self._names.get(key) or self._name(key, values): _number(key, one) for key, one in values.items()}
         # A name that comes again begins a new step. So do the optimizers, if not every step is logged.
-        taken = self._start + min(self._counts.values(), default=0)
+        taken = self._start + self._turns
         step = max(taken, self.step + (not self._logged.isdisjoint(record)), self._start + 1)
         now = time.perf_counter()
         if step > self.step:
@@ -141,18 +128,21 @@ class Watched:
             self._logged.update(record)
         if record:
             self._waiting.append((step, record))
-        steps = step - self._start
-        trained = now - self._began - self._probes.seconds - self._pictures.seconds
         if samples is not None:
             self._unshown = samples, real
-            if not self._pictures.seconds or self._pictures.affords(self._share / 4, trained, steps):
-                with self._pictures.spending(steps):
-                    self._show_samples()
+        if now > self._next_round or (step == self._start + FIRST_PROBE and not self._probes.seconds):
+            self._do_round(step - self._start, now - self._began - self._probes.seconds - self._pictures.seconds)
+
+    def _do_round(self, steps: int, trained: float) -> None:
+        """All that takes time is done here, a few times a second at most."""
+        if self._unshown and (not self._pictures.seconds or self._pictures.affords(self._share / 4, trained, steps)):
+            with self._pictures.spending(steps):
+                self._show_samples()
         if self._loss_fns and _MARGIN not in self._given_up and self._probe_is_due(trained, steps):
             with self._probes.spending(steps), self._attempt(_MARGIN):
                 self._probe()
-        if now - self._flushed > FLUSH_SECONDS:
-            self._flush()
+        self._flush()
+        self._next_round = time.perf_counter() + ROUND_SECONDS
 
     def _name(self, key: str, values: Mapping[str, object]) -> str:
         """What a keyword is stored as. The first call says which are the players' losses."""
@@ -180,21 +170,10 @@ class Watched:
 
     def _probe(self) -> None:
         self._flush()
-        turns = list(self._counts)  # in the order in which they first moved
-        moving = [name for name in self._loss_fns if self._optimizers[name] in turns]
-        moving.sort(key=lambda name: turns.index(self._optimizers[name]))
-        programs = {}
-        for name in moving:
-            program, factor = program_of(optimizer := self._optimizers[name])
-            programs[name] = program.scaled(factor * (optimizer.gain if isinstance(optimizer, WiredOptimizer) else 1))
-        if not moving or self._has_diverged:
-            return
-        with contextlib.suppress(NotFinite, np.linalg.LinAlgError):  # the losses will show it
-            rig = OptimizerRig(self._optimizers, {name: self._loss_fns[name] for name in moving}, on_every_rank=False)
-            if not rig.draws_again:
-                raise LoopwrightError(f"loss_fn has taken batches that cannot be put back. {_CURRENT_BATCH}")
-            recent = {name: kept for name, kept in self._losses.items() if self._loss_steps[name] == self.step}
-            self._waiting.append((self.step, probe_event(rig.look(programs, self.step), programs, recent, self.step)))
+        # In the order in which they first moved.
+        moving = {name: one for one in self._counts for name in self._loss_fns if self._optimizers[name] is one}
+        if moving and (event := look(moving, self._loss_fns, self._losses, self.step)):
+            self._waiting.append((self.step, event))
 
     def _show_samples(self) -> None:
         if self._unshown is None or self._writer is None or _SAMPLES in self._given_up:
@@ -211,7 +190,7 @@ class Watched:
 
     def _flush(self) -> None:
         """Only here is a GPU waited for."""
-        waiting, self._waiting, self._flushed = self._waiting, [], time.perf_counter()
+        waiting, self._waiting = self._waiting, []
         if self._writer is None or _LOG in self._given_up:
             return
         with self._attempt(_LOG):
@@ -220,18 +199,8 @@ class Watched:
                     if isinstance(value, Tensor):
                         record[name] = value = float(value)
                     if name.startswith("loss/"):
-                        self._remember(name.removeprefix("loss/"), step, value)
+                        self._losses.add(name.removeprefix("loss/"), step, value)
                 self._writer.log(step, record)
-
-    def _remember(self, player: str, step: int, loss: float) -> None:
-        if self._loss_steps.get(player) != step - 1:  # a forecast needs every step
-            self._losses[player] = deque(maxlen=MOST)
-        self._losses[player].append(loss)
-        self._loss_steps[player] = step
-
-    @property
-    def _has_diverged(self) -> bool:
-        return not all(math.isfinite(kept[-1]) for kept in self._losses.values())
 
     @contextlib.contextmanager
     def _attempt(self, what: str) -> Iterator[None]:
@@ -262,7 +231,7 @@ class Watched:
             with self._attempt("status"):
                 if isinstance(error, Exception):
                     writer.set_status(Status.FAILED, describe_failure(error))
-                elif self._has_diverged:
+                elif self._losses.have_diverged:
                     writer.set_status(Status.DIVERGED, "The last loss is not finite.")
                 else:
                     writer.set_status(Status.DONE if error is None else Status.STOPPED)
@@ -292,7 +261,7 @@ def watch(
     loss_fn: Callable[[], Tensor] | Sequence[Callable[[], Tensor]] | Mapping[str, Callable[[], Tensor]] | None = None,
     *,
     name: str = "",
-    share: float = 0.03,
+    share: float = 0.02,
     start: int = 0,
 ) -> Watched:
     """Write your own training loop as a run folder, which `loopwright PATH` shows live. Call `log` at each step.
