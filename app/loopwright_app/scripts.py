@@ -26,6 +26,7 @@ class ScriptTools(QObject):
         commands.menus["Edit"].insertAction(commands.editing.paste, self.copy)
         self.follow = commands.add(commands.menus["File"], "&Follow a run folder...", self._ask_folder)
         commands.menus["File"].insertAction(commands.examples, self.follow)
+        commands.train.triggered.connect(self._show_canvas)
 
     def _copy(self) -> None:
         window = self._window
@@ -61,6 +62,10 @@ class ScriptTools(QObject):
         window = self._window
         window.library.follow_folder(folder)
         window.enlarger.enlarge(window.training, window.samples, window.runs, hiding=window.status)
+
+    def _show_canvas(self) -> None:
+        if self._window.status.isHidden():
+            self._window.enlarger.restore()
 
     def _ask_folder(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self._window, "Follow a run, or a folder of runs"):

@@ -62,7 +62,7 @@ class Watched:
         self._start, self._names, self._logged = start, dict[str, str](), set[str]()
         self._counts, self._turns = Counter[Optimizer](), 0
         self._waiting: list[tuple[int, dict[str, Any]]] = []
-        self._losses = RecentLosses()
+        self._losses, self._loss_names = RecentLosses(), set[str]()
         self._probes, self._pictures = Allowance(FIRST_GUESS), Allowance(0)
         self._unshown: tuple[Any, Any] | None = None
         self._given_up: set[str] = set()
@@ -130,7 +130,10 @@ class Watched:
             self._waiting.append((step, record))
         if samples is not None:
             self._unshown = samples, real
-        if now > self._next_round or (step == self._start + FIRST_PROBE and not self._probes.seconds):
+        # Players that are logged one by one are waited for, so that each gets its forecast.
+        is_whole = self._loss_names <= self._logged
+        is_first_probe = is_whole and step == self._start + FIRST_PROBE and not self._probes.seconds
+        if is_first_probe or now > self._next_round + ROUND_SECONDS * (not is_whole):
             self._do_round(step - self._start, now - self._began - self._probes.seconds - self._pictures.seconds)
 
     def _do_round(self, steps: int, trained: float) -> None:
@@ -152,6 +155,7 @@ class Watched:
             self._name_players(values)
         player = next(iter(self._optimizers)) if key == "loss" and len(self._optimizers) == 1 else key
         self._names[key] = f"loss/{player}" if player in self._optimizers or key == "loss" else key
+        self._loss_names = {name for name in self._names.values() if name.startswith("loss/")}
         return self._names[key]
 
     def _name_players(self, values: Mapping[str, object]) -> None:
