@@ -153,6 +153,12 @@ def test_a_log_past_its_limits_is_refused(folder, records, message):
         Run(folder.path)
 
 
+def test_a_log_without_line_feeds_does_not_pass_for_empty(folder):
+    folder.log_file.write_bytes(folder.log_file.read_bytes().replace(b"\n", b"\r"))
+    with pytest.raises(LoopwrightError, match="should end in LF or CRLF"):
+        Run(folder.path)
+
+
 def plain_reading(content):
     """Each quantity's steps and values, by the rules in docs/files.md."""
     rows = []

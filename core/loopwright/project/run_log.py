@@ -52,6 +52,8 @@ class RunLog:
         if len(rest) == LONGEST_LINE:
             raise self._fault(text.count(b"\n", 0, -1) + 1, f"is longer than the limit of {LONGEST_LINE // 2**20} MB")
         whole = text[: text.rfind(b"\n") + 1]  # the rest is still being written
+        if b"\r{" in text[len(whole) :]:
+            raise LoopwrightError(f"{self.folder.log_file}: its lines should end in LF or CRLF, not in CR.")
         events = self._take(whole.removeprefix(b"\xef\xbb\xbf").split(b"\n")[:-1])
         self.bytes_read += len(whole)
         self.bytes_left = max(size - self.bytes_read, 0) if whole == text and len(text) >= SLICE_BYTES else 0
