@@ -86,6 +86,7 @@ def be_window(file, news, pipes):
         say("failed", repr(error))
 
     sys.excepthook = fail
+    os.fsync = lambda _: time.sleep(0.02)  # a slow disk, or hardly a kill would fall within a save
     application = QApplication([])
     window = MainWindow(str(file))
     window._warm_worker.stop()
@@ -121,16 +122,10 @@ class News:
         raise AssertionError(f"waited in vain for {wanted or 'every process to end'}")
 
 
-def catch_writing(pid, folder):
-    """A write is over in a moment, so the process is held still to be looked at."""
-    deadline = time.monotonic() + 10
-    while time.monotonic() < deadline:
-        os.kill(pid, signal.SIGSTOP)
-        time.sleep(0.001)
-        if any(folder.glob(DRAFTS)):
-            return
-        os.kill(pid, signal.SIGCONT)
-        time.sleep(0.002)
+def await_write(folder):
+    deadline = time.monotonic() + 5
+    while not any(folder.glob(DRAFTS)) and time.monotonic() < deadline:
+        time.sleep(0.0002)
 
 
 def one_round(file, victim, delay, aim, is_forked):
@@ -154,7 +149,7 @@ def one_round(file, victim, delay, aim, is_forked):
         trainer = int(news.wait_for("training")) or children[0]
         time.sleep(delay)
         if aim:
-            catch_writing(window if victim == "window" else trainer, aim)
+            await_write(aim)
         if victim != "window":
             os.kill(trainer, signal.SIGKILL)
         if victim == "worker":
@@ -179,6 +174,7 @@ def soak(folder, kills, seed):
         victim = chance.choice(["window", "worker", "both"])
         aim = chance.choice([None, folder if victim == "window" else path / "checkpoints"])
         saved = one_round(file, victim, chance.uniform(0, 0.3), aim, is_forked=number % 20 != 0)
+        counts["finished saves"] = max(counts["finished saves"], saved)
         counts[f"kills of {victim}"] += 1
         for what, drafts in (("project", folder.glob(DRAFTS)), ("run", path.rglob(DRAFTS))):
             counts[f"kills within a write of the {what}"] += bool(drafts := list(drafts))
