@@ -1,4 +1,4 @@
-"""The memory of a run ten times its example's length, on Linux: python benchmarks/memory.py [EXAMPLE]"""
+"""The memory of a run of ten times the usual length, on Linux: python benchmarks/memory.py [EXAMPLE [KEY=VALUE...]]"""
 
 import resource
 import sys
@@ -14,8 +14,8 @@ def resident_megabytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
 
 
-def main(example="gan-ring"):
-    project, sizes = open_project(f"example:{example}"), []
+def main(example, *assignments):
+    project, sizes = open_project(f"example:{example}").with_values(dict(one.split("=") for one in assignments)), []
     usual = project.training.steps
 
     def weigh(task, share):
@@ -25,11 +25,13 @@ def main(example="gan-ring"):
     with cold_caches() as home:
         status = Training.start(project.with_values({"training.steps": 10 * usual}), home / "run", "cpu", weigh).run()
         before, run = resident_megabytes(), Run(home / "run")
-        print(f"{example}: {status} at step {run.step:,}, with {len(run.folder.checkpoint_steps())} checkpoints kept")
+        print(
+            f"{example}: {status} at step {run.step:,} of {10 * usual:,}, {len(run.folder.checkpoint_steps())} checkpoints"
+        )
         print(f"  MB after each {usual:,} steps:", *(f"{size:.0f}" for size in sizes))
         print(f"  growth after the usual length: {sizes[-1] / sizes[0] - 1:.1%} (target: under 5%)")
         print(f"  reading the whole run, as the window does, adds {resident_megabytes() - before:.0f} MB")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*sys.argv[1:] or ["gpt-facts", "gpt.batch=16", "gpt.width=16"])  # small, to be quick
