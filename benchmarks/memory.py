@@ -25,9 +25,8 @@ def main(example, *assignments):
     with cold_caches() as home:
         status = Training.start(project.with_values({"training.steps": 10 * usual}), home / "run", "cpu", weigh).run()
         before, run = resident_megabytes(), Run(home / "run")
-        print(
-            f"{example}: {status} at step {run.step:,} of {10 * usual:,}, {len(run.folder.checkpoint_steps())} checkpoints"
-        )
+        kept = len(run.folder.checkpoint_steps())
+        print(f"{example}: {status} at step {run.step:,} of {10 * usual:,}, {kept} checkpoints")
         print(f"  MB after each {usual:,} steps:", *(f"{size:.0f}" for size in sizes))
         print(f"  growth after the usual length: {sizes[-1] / sizes[0] - 1:.1%} (target: under 5%)")
         print(f"  reading the whole run, as the window does, adds {resident_megabytes() - before:.0f} MB")
