@@ -325,9 +325,9 @@ def test_every_view_on_a_measured_plant(bench):
     assert [panel.table.topLevelItem(row).text(2) for row in (0, 1)] == ["10×", "19×"]
     panel.all_ten.trigger()
     bench.set("model.lr", 0.03)
-    assert "caution" in panel.curves
+    assert panel.plot.message.startswith("No reliable prediction")
     user.choose(panel.plants, "Textbook")
-    assert ("caution" in panel.curves, panel.plot.x_name[:7]) == (False, "seconds")
+    assert (panel.plot.message, panel.plot.x_name[:7]) == ("", "seconds")
 
 
 @pytest.mark.parametrize("jacobian", [[[0, 50], [-50, 10]], [[0, 0], [0, 0]]])

@@ -138,7 +138,7 @@ def test_ctrl_c_stops_with_a_checkpoint(tmp_path):
     save_project(small_ring(10**8), tmp_path / "long.loop")
     command = [sys.executable, "-m", "loopwright_app", "train", "long.loop", "--out", "run", "--json"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
-        while process.poll() is None and not (tmp_path / "run" / "samples" / "000000050.safetensors").exists():
+        while process.poll() is None and not (tmp_path / "run" / "samples" / "000000100.safetensors").exists():
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         result = json.loads(process.communicate(timeout=60)[0])

@@ -17,7 +17,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.optim import classes
 
 every_class = pytest.mark.parametrize(
-    "cls", [getattr(optim, name) for name in optim.__all__ if name != "BlockOptimizer"]
+    "cls", [getattr(optim, name) for name in optim.__all__ if name not in ("BlockOptimizer", "from_project")]
 )
 
 
