@@ -157,14 +157,17 @@ def main():
     wait(lambda: window.simulator.is_current)
     print("From Train to the end of a run of gan-mnist (target: none over 100 ms):", train(window))
     document, canvas = window.document, window.canvas
-    plain = document.diagram
+    # Gentle rates, since the measured plant draws no response past its linear limit.
+    plain = document.project.with_values({"opt_g.lr": 2e-5, "opt_d.lr": 2e-5}).diagram
 
     wait(lambda: document.plant)  # a probe follows by itself
     window.prediction.prober.close()  # and no other is to take the processor
 
     for plant, kind in itertools.product(("measured", "textbook"), ("adam", "fuzzy-pid")):
         window.simulator.prefer_measured(plant == "measured")
-        spare = plain.add("spare", catalogue()[kind](), (450, 260)).connect("gan.generator_gradient", "spare.gradient")
+        spare = plain.add("spare", catalogue()[kind](lr=1e-5), (450, 260)).connect(
+            "gan.generator_gradient", "spare.gradient"
+        )
         document.edit_diagram("Add", spare)
         print(
             f"Rewire to {kind}, {plant} plant (target 100 ms):", rewire(window, "spare.update", "gan.generator_update")

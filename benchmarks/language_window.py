@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QApplication
 from loopwright_app import theme
 from loopwright_app.runs.session import State
 from loopwright_app.window import MainWindow
-from window import drag, train, wait
+from window import drag, leave, train, wait
 
 
 def rewrite(window, clicks=30):
@@ -59,9 +59,7 @@ def main():
     print("α to frontier and figures:", drag(window, panel.editor.slider, panel.plot.viewport(), 0.05, 0.95, 250))
     for name, times in zip(("the first rewritten token", "all 64 tokens"), rewrite(window), strict=True):
         print(f"α to {name}: median {np.median(times):.1f} ms, 95% {np.quantile(times, 0.95):.1f} ms")
-    window.text.shut_down()
-    for part in (window.session, window.simulator):
-        part.close()
+    leave(window)
 
 
 if __name__ == "__main__":

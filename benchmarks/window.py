@@ -36,6 +36,11 @@ def wait(condition):
         time.sleep(0.005)
 
 
+def leave(window):
+    window.filing.may_leave = lambda: True  # there is nobody to ask about the unsaved edits
+    window.close()
+
+
 def drag(window, slider, target, low, high, moves=150):
     """Milliseconds from each mouse move, at 60 a second, until all that it caused is painted."""
     watch, times = PaintWatch(), []
@@ -87,6 +92,7 @@ def main():
     wait(lambda: window.session.state is State.IDLE)
     figures = f"hallucination {run.latest('hallucination'):.1%}, creativity {run.latest('creativity'):.3f}"
     print(f"The whole run: {run.step} steps in {run.latest('seconds'):.0f} s, {figures}")
+    wait(lambda: window.prediction.outlook)
     if options.screenshot:
         window.grab().save(options.screenshot)
 
@@ -100,8 +106,7 @@ def main():
     window.session.finish()
     window.document.edit_diagram("Swap", window.document.diagram.replace("opt_g", FuzzyPid()))
     print("FuzzyPID's rate to response:", drag_rate(window))
-    for part in (window.session, window.simulator):
-        part.close()
+    leave(window)
 
 
 if __name__ == "__main__":
