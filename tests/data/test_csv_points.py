@@ -106,16 +106,18 @@ def test_a_fault_is_named_with_its_line(read, text, message):
 
 
 def test_the_block_splits_and_scales(tmp_path):
-    points = np.random.default_rng(0).normal([4e6, -50], [0.01, 9], (100, 2))
+    points = np.random.default_rng(0).normal([4e6, -50], [100, 9], (100, 2))
     np.savetxt(tmp_path / "far.csv", points, delimiter=",")
     table = block("csv-points", file=str(tmp_path / "far.csv"))
     kept, scaled = table.load(), table.changed(scale="standardise").load()
     assert (kept.train.shape, kept.held_out.shape, kept.train.dtype) == ((90, 2), (10, 2), np.float32)
     assert sorted([*kept.train[:, 1], *kept.held_out[:, 1]]) == sorted(points[:, 1].astype(np.float32))
     assert kept.description.startswith("Points from far.csv, columns 1 and 2: 90 to train on")
-    assert "set 'scale'" in kept.description
     both = np.concatenate([scaled.train, scaled.held_out])
     assert np.allclose([both.mean(axis=0), both.std(axis=0)], [[0, 0], [1, 1]], atol=1e-4)
+    np.savetxt(tmp_path / "far.csv", points / 1e4 + 4e6, delimiter=",")
+    with pytest.raises(LoopwrightError, match="float32 would blur them"):
+        table.load()
 
 
 @pytest.mark.parametrize(

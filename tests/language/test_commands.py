@@ -82,8 +82,9 @@ def test_memory_for_scoring_does_not_grow_with_the_text(tmp_path, text_file, mon
         tracemalloc.stop()
         return size
 
-    peak(1)  # fills the caches of a first call
-    assert peak(6) < 1.3 * peak(2)
+    # The least of three, since a first call fills caches, and the interpreter's own tables grow now and then.
+    short, long = (min(peak(copies) for _ in range(3)) for copies in (2, 6))
+    assert long < 1.3 * short
 
 
 def test_the_window_s_side_needs_no_torch(facts_run):

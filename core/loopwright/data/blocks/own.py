@@ -16,7 +16,6 @@ from loopwright.errors import LoopwrightError
 from loopwright.progress import Progress, silent
 
 NAMED = 3
-USUAL_REACH = (0.05, 20)
 
 
 class ImageFolder(DataBlock):
@@ -75,7 +74,7 @@ class CsvPoints(DataBlock):
     header: Literal["auto", "yes", "no"] = parameter("auto", "Whether a row of names comes before the numbers.")
     decimal: Literal["auto", "point", "comma"] = parameter("auto", "Whether one and a half is written 1.5 or 1,5.")
     scale: Literal["keep", "standardise"] = parameter(
-        "keep", "Keep the values, or give each axis mean 0 and spread 1, at which networks learn best."
+        "keep", "Keep the values, or give each axis mean 0 and spread 1. GAN and DDPM cope with any units."
     )
 
     def load(self) -> Dataset:
@@ -83,12 +82,14 @@ class CsvPoints(DataBlock):
             raise LoopwrightError("Choose a table of points.")
         points, columns = read_points(Path(self.file), (self.x, self.y), self.header, self.decimal)
         _check_enough(len(points), "points", self.file, [])
-        note = ""
+        note, spread = "", points.std(axis=0)
         if self.scale == "standardise":
-            spread = points.std(axis=0)
             points, note = (points - points.mean(axis=0)) / np.where(spread > 0, spread, 1), ", standardised"
-        elif not USUAL_REACH[0] < (reach := np.abs(points).max()) < USUAL_REACH[1]:
-            note = f", reaching {reach:.3g} (set 'scale' to standardise if they are learnt badly)"
+        elif ((spread > 0) & (np.abs(points - points.astype(np.float32)).max(axis=0) > 0.01 * spread)).any():
+            raise LoopwrightError(
+                f"The points in {Path(self.file).name} lie so close together, for their size, that float32 would "
+                "blur them. Set 'scale' to standardise."
+            )
         data = hold_out(f"Points from {Path(self.file).name}, columns {columns}", points.astype(np.float32))
         return dataclasses.replace(data, description=data.description + note)
 
