@@ -1,7 +1,8 @@
 """Small widgets that every panel uses. All of them show text as text, never as markup."""
 
+import contextlib
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import (
@@ -30,6 +31,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.progress import Cancelled
 from loopwright_app import theme
 from loopwright_app.readouts import Readout
 
@@ -266,6 +269,15 @@ class Banner(QFrame):
         row.addWidget(self.message, 1)
         row.addWidget(close)
         self.hide()
+
+    @contextlib.contextmanager
+    def telling(self) -> Iterator[None]:
+        """Tells of a failure within. Cancelling is none."""
+        try:
+            with contextlib.suppress(Cancelled):
+                yield
+        except (LoopwrightError, OSError) as error:
+            self.tell(describe_failure(error))
 
     def drop_notice(self) -> None:
         if self.property("notice"):

@@ -15,7 +15,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.progress import Progress
 from loopwright.project.model_files import custom_of
 from loopwright.project.project import Project
-from loopwright.project.project_file import anchored, open_project
+from loopwright.project.project_file import EXAMPLE_PREFIX, anchored, open_project, runs_folder
 
 BAD_INPUT, DIVERGED = 2, 3
 
@@ -43,6 +43,12 @@ def parse_values(assignments: list[str] | None) -> dict[str, Any]:
 
 def load(source: str, values: dict[str, Any]) -> Project:
     return anchored(open_project(source).with_values(values), Path.cwd())
+
+
+def runs_of(source: str, project: Project) -> Path:
+    """The folder of a project's runs. An example's is in the current folder."""
+    file = f"{source.removeprefix(EXAMPLE_PREFIX)}.loop" if source.startswith(EXAMPLE_PREFIX) else source
+    return runs_folder(project, Path(file))
 
 
 def trust_file(project: Project) -> None:

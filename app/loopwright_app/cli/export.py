@@ -18,12 +18,11 @@ from loopwright.progress import Progress
 from loopwright.project.checkpoint_file import CheckpointFile
 from loopwright.project.language_run import known_truth
 from loopwright.project.project import Project
-from loopwright.project.project_file import EXAMPLE_PREFIX, runs_folder
 from loopwright.project.run import Run
 from loopwright.project.run_folder import list_runs
 from loopwright.project.traces import USUAL_SHARE, Overlay, Viewing
 from loopwright_app import system
-from loopwright_app.cli.common import JsonOption, SetOption, load, parse_values, print_json, progress_display
+from loopwright_app.cli.common import JsonOption, SetOption, load, parse_values, print_json, progress_display, runs_of
 from loopwright_app.readouts import measures_of
 
 _PLOTS = (*PICTURES, ".csv")
@@ -197,8 +196,7 @@ def _runs_in(source: str, progress: Progress) -> list[Run]:
     """A run folder itself. Of a project or a folder of runs, those that are not hidden."""
     folder = Path(source)
     if not folder.is_dir():
-        file = f"{source.removeprefix(EXAMPLE_PREFIX)}.loop" if source.startswith(EXAMPLE_PREFIX) else source
-        folder = runs_folder(load(source, {}), Path(file))
+        folder = runs_of(source, load(source, {}))
     if (folder / "run.json").exists():
         runs = [Run(folder, whole=False)]
     elif not (runs := [run for path in list_runs(folder) if not (run := Run(path, whole=False)).label.hidden]):

@@ -14,7 +14,6 @@ from loopwright.errors import LoopwrightError
 from loopwright.project.diagnosis import diagnose
 from loopwright.project.language_run import truth_of
 from loopwright.project.project import Project
-from loopwright.project.project_file import EXAMPLE_PREFIX, runs_folder
 from loopwright.project.run import Run
 from loopwright.project.run_folder import Status, list_runs, next_run_path
 from loopwright.training.commands import Command, Commands
@@ -30,6 +29,7 @@ from loopwright_app.cli.common import (
     print_json,
     print_rows,
     progress_display,
+    runs_of,
     trust_file,
 )
 from loopwright_app.cli.language import figure_rows
@@ -77,8 +77,7 @@ def train(
 
 
 def _default_folder(source: str, project: Project, resume: bool) -> Path:
-    file = Path(f"{source.removeprefix(EXAMPLE_PREFIX)}.loop" if source.startswith(EXAMPLE_PREFIX) else source)
-    folder = runs_folder(project, file)
+    folder = runs_of(source, project)
     if not resume:
         return next_run_path(folder)
     if not (runs := list_runs(folder)):

@@ -1,8 +1,6 @@
 """Where this package joins the window: New custom model, and a notice of how the model's file stands."""
 
-import contextlib
 import functools
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +8,7 @@ from PySide6.QtCore import Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QMenu
 
-from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.errors import LoopwrightError
 from loopwright.models.custom.block import CustomGame, CustomModel
 from loopwright.models.custom.source import Source
 from loopwright.project.model_files import copy_bundled, custom_of, with_file, with_own_copy
@@ -94,7 +92,7 @@ class ModelFileNotice(Page):
     def _review(self) -> None:
         self._notice_edit()
         if (source := self._source) and Review(self, source).ask():
-            with self._telling():
+            with self._window.banner.telling():
                 source.trust()
                 self._window.banner.hide()
                 self._window.scene.mark_problem(None)
@@ -106,7 +104,7 @@ class ModelFileNotice(Page):
         if path := ask_save_path(
             self, "Save the project and its Python file", proposal, "Loopwright projects (*.loop)"
         ):
-            with self._telling():
+            with self._window.banner.telling():
                 save_project(with_own_copy(open_project(EXAMPLE_PREFIX + template), path).changed(notes=""), path)
                 self._window.filing.open(str(path))
 
@@ -115,7 +113,7 @@ class ModelFileNotice(Page):
         template = found and custom_of(open_project(EXAMPLE_PREFIX + found[1].template))
         assert template
         if path := ask_save_path(self, "Save the model's file", self._home() / "my_model.py", "Python files (*.py)"):
-            with self._telling():
+            with self._window.banner.telling():
                 self._use(copy_bundled(self._source or template[1].source(), path))
 
     def _unpin(self) -> None:
@@ -131,10 +129,3 @@ class ModelFileNotice(Page):
 
     def _home(self) -> Path:
         return self._document.path.parent if self._document.path else Path.home()
-
-    @contextlib.contextmanager
-    def _telling(self) -> Iterator[None]:
-        try:
-            yield
-        except (LoopwrightError, OSError) as error:
-            self._window.banner.tell(describe_failure(error))

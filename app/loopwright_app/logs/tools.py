@@ -1,15 +1,11 @@
 """Where this package joins the window."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog, QMenu
 
-from loopwright.errors import LoopwrightError, describe_failure
-from loopwright.progress import Cancelled
 from loopwright_app.waiting import wait_for
 
 if TYPE_CHECKING:
@@ -39,7 +35,7 @@ class LogTools(QObject):
         if not (report.ask() and (log := report.log)):
             return
         target = self._library.promise_path()
-        with self._telling():
+        with self._window.banner.telling():
             wait_for(self._window, "Adding the log", lambda progress: save_as_run(log, target, None, progress))
             self._library.follow(target)
         self._library.promised.discard(target)
@@ -59,15 +55,6 @@ class LogTools(QObject):
     def _show_figures(self) -> None:
         from loopwright_app.logs.report import RunReport
 
-        with self._telling():
+        with self._window.banner.telling():
             if self._library.selected:
                 RunReport(self._window, self._library.selected).ask()
-
-    @contextlib.contextmanager
-    def _telling(self) -> Iterator[None]:
-        try:
-            yield
-        except Cancelled:
-            pass
-        except (LoopwrightError, OSError) as error:
-            self._window.banner.tell(describe_failure(error))

@@ -86,14 +86,12 @@ class PredictionTools(QObject):
     def _list_checkpoints(self) -> None:
         self.checkpoints.clear()
         run = self._window.library.selected
-        steps = run.folder.checkpoint_steps() if run else []
-        for step in steps[::-1][:: len(steps) // MOST_CHECKPOINTS + 1] if run else ():
-            assert run
-            self._window.commands.add(
-                self.checkpoints, f"Step {step:,}", functools.partial(self.prober.probe, (run, step))
-            )
-        if not steps:
+        if not (run and (steps := run.folder.checkpoint_steps())):
             self.checkpoints.addAction("Select a run first").setEnabled(False)
+            return
+        for step in steps[::-1][:: len(steps) // MOST_CHECKPOINTS + 1]:
+            probe = functools.partial(self.prober.probe, (run, step))
+            self._window.commands.add(self.checkpoints, f"Step {step:,}", probe)
 
     def _drop_outlook(self) -> None:
         self.outlook = None

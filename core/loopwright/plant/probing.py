@@ -48,10 +48,8 @@ class Findings:
     """In training steps."""
 
 
-def linearise_rig(
-    rig: Rig, effort: Effort = FULL, start: Vectors | None = None, progress: Progress = silent
-) -> Findings:
-    """The rig is left as it was. `start` is a guess at the sharpest direction."""
+def linearise_rig(rig: Rig, effort: Effort = FULL, progress: Progress = silent) -> Findings:
+    """The rig is left as it was."""
     if rig.is_large and len(rig.players) == 1 and not effort.needs_directions:
         return _linearise_large(rig, effort, progress)
     began = rig.passes
@@ -68,6 +66,7 @@ def linearise_rig(
         length, spare = (count // len(rig.players) for count in (effort.products, effort.spare_products))
         most = min(length + spare, max(BASIS_BYTES // size, 4))
         longest = min(length, most - min(spare, most // 4))
+        start: Vectors | None = None
         for _ in range(length // longest):
             subspace = Subspace(rig, product, most)
             subspace.grow(start or _first_direction(samples, wired), longest, wired)

@@ -186,12 +186,12 @@ class ReducedLoop:
         For one player that is the sharpest direction. In a game it is the swing that moves the losses most.
         """
         plant, directions = self.plant, len(self.plant.jacobian)
-        transition = self.transition()
-        poles, shapes = np.linalg.eig(transition[: self.order, : self.order])
         if not self.is_game:
             (player,) = plant.players
             curvatures, modes = plant.modes(player, self.controllers[player].normalises)
             return _slowest_pole(self.controllers[player], curvatures[-1]), modes[:, -1].astype(complex)
+        transition = self.transition()
+        poles, shapes = np.linalg.eig(transition[: self.order, : self.order])
         # How much a steady gradient and the batches' noise stir each mode, and how much it shows in the losses.
         stirred = np.linalg.lstsq(shapes, transition[: self.order, self.order :])[0]
         mean = plant.gradients.mean(axis=0)
