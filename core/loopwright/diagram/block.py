@@ -4,6 +4,7 @@ import functools
 import importlib
 import inspect
 import logging
+import pkgutil
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -13,8 +14,8 @@ from loopwright.diagram.netlist import Netlist, Signal
 from loopwright.diagram.parameters import Settings
 from loopwright.errors import describe_failure
 
-# Blocks in files of these names register themselves. None of them may import torch: the window loads them.
-_BLOCK_FILES = ("*/blocks/[!_]*.py", "*/blocks.py", "models/*/block.py")
+# Blocks in these files and folders register themselves. None of them may import torch: the window loads them.
+_BLOCK_PLACES = ("*/blocks", "*/blocks.py", "models/*/block.py")
 ENTRY_POINTS = "loopwright.blocks"
 _registry: dict[str, type["Block"]] = {}
 
@@ -88,9 +89,11 @@ class Primitive(Block):
 @functools.cache
 def _import_block_files() -> None:
     package = Path(__file__).parents[1]
-    for pattern in _BLOCK_FILES:
-        for file in sorted(package.glob(pattern)):
-            importlib.import_module(".".join(file.relative_to(package.parent).with_suffix("").parts))
+    for pattern in _BLOCK_PLACES:
+        for place in sorted(package.glob(pattern)):
+            module = importlib.import_module(".".join(place.relative_to(package.parent).with_suffix("").parts))
+            for inner in pkgutil.iter_modules(getattr(module, "__path__", ()), f"{module.__name__}."):
+                importlib.import_module(inner.name)
 
 
 @functools.cache

@@ -1,1 +1,1 @@
-"""Models. Each has a `block.py`, which the window reads, and a `model.py`, which needs torch."""
+"""Models. A small one is a file in `blocks/`. A large one is a package, whose `block.py` the window can load."""

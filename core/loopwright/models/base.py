@@ -9,7 +9,7 @@ from loopwright.diagram.parameters import parameter
 from loopwright.diagram.plant import find_plant
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.progress import Progress, silent
-from loopwright.simulation.blocks import Simulated
+from loopwright.simulation.blocks import GanPlant, OnePlayerPlant, Simulated, TextbookPlant
 
 if TYPE_CHECKING:
     from loopwright.models.model import Model
@@ -33,6 +33,9 @@ class ModelBlock(Simulated):
         data = (Port(name, self.data_type, optional=name in self.optional_data_ports) for name in self.data_ports)
         return *first, *data, last
 
+    def textbook(self) -> TextbookPlant:
+        return OnePlayerPlant() if len(self.players) == 1 else GanPlant()
+
     def trains_on_alpha(self) -> bool:
         """Whether α is part of the loss. Otherwise it only chooses among the trained model's samples."""
         return False
@@ -42,7 +45,7 @@ class ModelBlock(Simulated):
         return self
 
     def build(self, *data: Dataset) -> "Model":
-        """The networks for this data, one set for each data port. Imports torch."""
+        """The networks for this data, one set for each data port. Only here may a block import torch."""
         raise NotImplementedError
 
 

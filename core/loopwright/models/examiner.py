@@ -15,6 +15,7 @@ from loopwright.progress import Progress
 
 MEASURED = 1000
 SHOWN_IMAGES = 64
+TEMPERATURES = (0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.2)
 
 Sampler = Callable[..., Tensor]
 """Takes a count and a setting's values by name. The first samples are the same whatever the count."""

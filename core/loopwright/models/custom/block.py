@@ -12,7 +12,6 @@ from loopwright.diagram.parameters import parameter, shorten
 from loopwright.errors import LoopwrightError
 from loopwright.models.base import ModelBlock, batch_parameter
 from loopwright.models.custom.source import Source, read_source
-from loopwright.simulation.blocks import GanPlant, OnePlayerPlant, TextbookPlant
 
 if TYPE_CHECKING:
     from loopwright.models.model import Model
@@ -74,9 +73,6 @@ class CustomModel(Custom):
     title = "Custom model"
     template = "custom-flow"
 
-    def textbook(self) -> TextbookPlant:
-        return OnePlayerPlant()
-
 
 class CustomGame(Custom):
     """Your own generator and discriminator, and a loss for each, from a Python file."""
@@ -89,6 +85,3 @@ class CustomGame(Custom):
     steps: Literal["alternating", "simultaneous"] = parameter(
         "alternating", "The discriminator moves first, or both players move from the same weights."
     )
-
-    def textbook(self) -> TextbookPlant:
-        return GanPlant()

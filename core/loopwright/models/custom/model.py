@@ -13,11 +13,10 @@ from loopwright.errors import LoopwrightError, NotFinite
 from loopwright.models.batches import Batches
 from loopwright.models.custom.block import Custom, CustomGame, parse_options
 from loopwright.models.custom.script import Script
-from loopwright.models.examiner import SampleExaminer
+from loopwright.models.examiner import TEMPERATURES, SampleExaminer
 from loopwright.models.model import Examiner, Model
 from loopwright.progress import Progress
 
-TEMPERATURES = (0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.2)
 SAMPLED_AT_ONCE = 125
 
 

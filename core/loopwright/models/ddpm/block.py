@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Literal
 from loopwright.data.dataset import Dataset
 from loopwright.diagram.parameters import parameter
 from loopwright.models.base import ModelBlock, batch_parameter
-from loopwright.simulation.blocks import OnePlayerPlant, TextbookPlant
 
 if TYPE_CHECKING:
     from loopwright.models.model import Model
@@ -42,9 +41,6 @@ class Ddpm(ModelBlock):
     )
     sampler_steps: int = _steps_parameter(12, "a measured or chosen sample passes through, by DDPM's noisy steps")
     preview_steps: int = _steps_parameter(8, "a preview passes through, by DDIM's noiseless steps")
-
-    def textbook(self) -> TextbookPlant:
-        return OnePlayerPlant()
 
     def build(self, *data: Dataset) -> "Model":
         from loopwright.models.ddpm.model import DdpmModel

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Literal
 from loopwright.data.dataset import Dataset
 from loopwright.diagram.parameters import parameter
 from loopwright.models.base import ModelBlock, batch_parameter
-from loopwright.simulation.blocks import GanPlant, TextbookPlant
 
 if TYPE_CHECKING:
     from loopwright.models.model import Model
@@ -30,9 +29,6 @@ class Adversarial(ModelBlock):
         ge=0,
         slider=(0, 1),
     )
-
-    def textbook(self) -> TextbookPlant:
-        return GanPlant()
 
 
 class Gan(Adversarial):

@@ -8,7 +8,6 @@ from loopwright.diagram.parameters import parameter
 from loopwright.language.corpus import Corpus
 from loopwright.language.hub import DEFAULT_MODEL, cached_folder
 from loopwright.models.base import ModelBlock, batch_parameter
-from loopwright.simulation.blocks import OnePlayerPlant, TextbookPlant
 
 if TYPE_CHECKING:
     from loopwright.models.model import Model
@@ -53,9 +52,6 @@ class Gpt(ModelBlock):
         "", "The name of a Hugging Face model to take as the truth. It needs the same tokenizer as the model."
     )
     reference_folder: str = parameter("", "A folder that holds the reference, in place of its name.", path="folder")
-
-    def textbook(self) -> TextbookPlant:
-        return OnePlayerPlant()
 
     def trains_on_alpha(self) -> bool:
         return self.objective == "J"

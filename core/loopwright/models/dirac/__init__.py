@@ -1,1 +1,0 @@
-"""The Dirac GAN (Mescheder et al. 2018): the smallest game that shows why GANs oscillate."""
