@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtWidgets import QDockWidget, QSplitter, QVBoxLayout, QWidget
 
+from loopwright_app.banner import Banner
 from loopwright_app.preferences import preferences
-from loopwright_app.widgets import Banner
 
 if TYPE_CHECKING:
     from loopwright_app.window import MainWindow

@@ -11,6 +11,7 @@ from loopwright.data.blocks.own import CsvPoints, ImageFolder
 from loopwright.diagram.block import Block
 from loopwright.diagram.editing import can_swap
 from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.language import documents
 from loopwright.language.blocks import TextFiles
 from loopwright.logs.log import looks_like_log
 from loopwright.project.followed import runs_at
@@ -19,7 +20,6 @@ from loopwright_app.canvas.view import Canvas
 from loopwright_app.filing import Filing
 
 _DRAGS = QEvent.Type.DragEnter, QEvent.Type.DragMove, QEvent.Type.Drop
-_TEXTS = ".txt", ".md", ".jsonl"
 
 
 class FileDrops(QObject):
@@ -33,7 +33,7 @@ class FileDrops(QObject):
         self.openers: dict[str, Callable[[Path], object]] = {
             ".loop": lambda path: filing.open(str(path)),
             **dict.fromkeys((".csv", ".tsv"), lambda path: self._add(CsvPoints.checked({"file": str(path)}))),
-            **dict.fromkeys(_TEXTS, lambda path: self._add(TextFiles.checked({"file": str(path)}))),
+            **dict.fromkeys(documents.SUFFIXES, lambda path: self._add(TextFiles.checked({"file": str(path)}))),
         }
         """By suffix."""
         for widget in (window, canvas.viewport()):
@@ -64,7 +64,9 @@ class FileDrops(QObject):
         elif looks_like_log(path):
             self.log_dropped.emit(path)
         elif path.is_dir():
-            is_text = [one.suffix.lower() in _TEXTS for one in path.iterdir()]  # images may come with a README
+            is_text = [
+                one.suffix.lower() in documents.SUFFIXES for one in path.iterdir()
+            ]  # images may come with a README
             kind, key = (TextFiles, "file") if 2 * sum(is_text) > len(is_text) else (ImageFolder, "folder")
             self._add(kind.checked({key: str(path)}))
         elif opener := self.openers.get(path.suffix.lower()):

@@ -6,8 +6,8 @@ import re
 import time
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.files import fingerprint
@@ -15,28 +15,15 @@ from loopwright.progress import Cancelled, Progress
 from loopwright.project.project import Project
 from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, open_project, save_project
 from loopwright.project.run_folder import RunFolder, relocate_run
+from loopwright_app.dialogs import Answer, ask, ask_save_path
 from loopwright_app.document import Document
 from loopwright_app.preferences import recent_projects, remember_project
 from loopwright_app.recovery import Recovery
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
 from loopwright_app.waiting import wait_for
-from loopwright_app.widgets import ask
 
-_FILTER = "Loopwright projects (*.loop)"
-_Button = QMessageBox.StandardButton
-
-
-def ask_save_path(parent: QWidget, title: str, proposal: Path, kinds: str) -> Path | None:
-    dialog = QFileDialog(parent, title, str(proposal.parent), kinds)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(proposal.suffix)  # so that the dialog asks about the file that is really written
-    dialog.selectFile(proposal.name)
-    chosen: list[str] = []
-    dialog.fileSelected.connect(chosen.append)
-    dialog.exec()
-    return Path(chosen[0]) if chosen else None
+PROJECT_FILES = "Loopwright projects (*.loop)"
 
 
 def _finish_typing() -> None:
@@ -92,7 +79,7 @@ class Filing(QObject):
             self._document.open(Project(), "Untitled", None)
 
     def ask_and_open(self) -> None:
-        chosen, _ = QFileDialog.getOpenFileName(self._window, "Open a project", str(self._folder()), _FILTER)
+        chosen, _ = QFileDialog.getOpenFileName(self._window, "Open a project", str(self._folder()), PROJECT_FILES)
         if chosen:
             self.open(chosen)
 
@@ -121,14 +108,16 @@ class Filing(QObject):
             return self.save_as()
         if fingerprint(path) not in ("", self._document.fingerprint):
             question = f"Another window or program has changed {path.name}. Replacing it would undo those changes."
-            buttons = _Button.Save | _Button.Discard | _Button.Cancel
+            buttons = Answer.Save | Answer.Discard | Answer.Cancel
             answer = ask(self._window, question, buttons, Save="Save &as...", Discard="&Replace")
-            if answer != _Button.Discard:
-                return answer == _Button.Save and self.save_as()
+            if answer != Answer.Discard:
+                return answer == Answer.Save and self.save_as()
         return self._save_to(path)
 
     def save_as(self) -> bool:
-        path = ask_save_path(self._window, "Save the project", self._folder() / f"{self._document.name}.loop", _FILTER)
+        path = ask_save_path(
+            self._window, "Save the project", self._folder() / f"{self._document.name}.loop", PROJECT_FILES
+        )
         return path is not None and self._save_to(path)
 
     def _save_to(self, path: Path) -> bool:
@@ -166,7 +155,7 @@ class Filing(QObject):
         _finish_typing()
         if self._session.state is not State.IDLE:
             question = "The worker is still busy. Stop it? A run keeps a checkpoint, and can be resumed."
-            if self._ask(question, _Button.Yes | _Button.Cancel) != _Button.Yes:
+            if self._ask(question, Answer.Yes | Answer.Cancel) != Answer.Yes:
                 return False
         if self._session.state is not State.IDLE:  # it may have ended while the question stood
             self._session.stop()
@@ -177,15 +166,15 @@ class Filing(QObject):
         if not self.has_unsaved_work:
             return True
         runs = " and its runs" if self._library.has_unsaved_runs else ""
-        answer = self._ask(f"Save {self._document.name}{runs}?", _Button.Save | _Button.Discard | _Button.Cancel)
-        if answer == _Button.Discard:
+        answer = self._ask(f"Save {self._document.name}{runs}?", Answer.Save | Answer.Discard | Answer.Cancel)
+        if answer == Answer.Discard:
             self._library.discard_unsaved()
-        return answer == _Button.Discard or (answer == _Button.Save and self.save())
+        return answer == Answer.Discard or (answer == Answer.Save and self.save())
 
     def _await_worker(self, progress: Progress) -> None:
         while self._session.state is not State.IDLE:
             progress("Waiting for the worker to store its work", 0)
             time.sleep(0.02)
 
-    def _ask(self, question: str, buttons: _Button) -> int:
+    def _ask(self, question: str, buttons: Answer) -> int:
         return ask(self._window, question, buttons)

@@ -4,17 +4,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog
 
-from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.project.loops import programs_of, python_lines
 from loopwright.project.project_file import EXAMPLE_PREFIX, example_names, open_project
-from loopwright_app.widgets import ask
+from loopwright_app.dialogs import Answer, ask
 
 if TYPE_CHECKING:
     from loopwright_app.window import MainWindow
 
-_Button = QMessageBox.StandardButton
 COPIED, COPIED_MS = "Copied the lines for your script", 4000
 
 
@@ -30,14 +28,12 @@ class ScriptTools(QObject):
 
     def _copy(self) -> None:
         window = self._window
-        try:
+        with window.banner.telling():
             programs_of(window.document.diagram)  # a fault in the wiring comes before the question of saving
             if source := self._source():
                 QApplication.clipboard().setText(python_lines(window.document.project, source))
                 window.status.task.setText(COPIED)
                 QTimer.singleShot(COPIED_MS, self, self._drop_remark)
-        except LoopwrightError as error:
-            window.banner.tell(describe_failure(error))
 
     def _drop_remark(self) -> None:
         if self._window.status.task.text() == COPIED:
@@ -51,7 +47,7 @@ class ScriptTools(QObject):
             return example
         if document.is_modified or not document.path:
             question = "A script reads the loop from the project's file. Save the project now?"
-            if ask(self._window, question, _Button.Save | _Button.Cancel) != _Button.Save:
+            if ask(self._window, question, Answer.Save | Answer.Cancel) != Answer.Save:
                 return None
             if not self._window.filing.save():
                 return None

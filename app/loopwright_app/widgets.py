@@ -1,13 +1,10 @@
 """Small widgets that every panel uses. All of them show text as text, never as markup."""
 
-import contextlib
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import (
-    QAccessible,
-    QAccessibleAnnouncementEvent,
     QFontMetrics,
     QMouseEvent,
     QPainter,
@@ -17,10 +14,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import (
     QButtonGroup,
     QComboBox,
-    QFrame,
     QHBoxLayout,
     QLabel,
-    QMessageBox,
+    QPushButton,
     QSizePolicy,
     QSlider,
     QStyle,
@@ -31,8 +27,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from loopwright.errors import LoopwrightError, describe_failure
-from loopwright.progress import Cancelled
 from loopwright_app import theme
 from loopwright_app.readouts import Readout
 
@@ -61,21 +55,39 @@ def literal(text: str) -> str:
     return text.replace("&", "&&")
 
 
-def ask(parent: QWidget, question: str, buttons: QMessageBox.StandardButton, **captions: str) -> int:
-    """A caption goes by its button's name, as in `Save="Save as..."`."""
-    box = QMessageBox(QMessageBox.Icon.Question, "Loopwright", "", buttons, parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(question)
-    for name, caption in captions.items():
-        box.button(QMessageBox.StandardButton[name]).setText(caption)
-    answer = box.exec()
-    box.deleteLater()
-    return answer
+def icon_button(icon: str, name: str, call: Callable[[], object] | None = None) -> QToolButton:
+    button = QToolButton()
+    button.setIcon(theme.icon(icon, theme.MUTED))
+    button.setStyleSheet("padding: 1px")
+    button.setAccessibleName(name)
+    button.setToolTip(tooltip(name))
+    if call:
+        button.clicked.connect(lambda: call())
+    return button
 
 
-def confirm(parent: QWidget, question: str) -> bool:
-    buttons = QMessageBox.StandardButton
-    return ask(parent, question, buttons.Yes | buttons.Cancel) == buttons.Yes
+def button(text: str, call: Callable[[], object], meaning: str = "") -> QPushButton:
+    made = QPushButton(text)
+    made.setToolTip(tooltip(meaning))
+    made.clicked.connect(lambda: call())
+    return made
+
+
+def row(*widgets: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayout:
+    """None stands for a gap that grows."""
+    made = QHBoxLayout()
+    made.setSpacing(6)
+    for widget in widgets:
+        made.addStretch() if widget is None else made.addWidget(widget, int(widget is stretch))
+    return made
+
+
+class Page(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = QVBoxLayout(self)
+        self.body.setContentsMargins(0, 0, 0, 0)
+        self.body.setSpacing(6)
 
 
 class OneLine(QLabel):
@@ -250,43 +262,3 @@ class Readouts(QWidget):
 
     def texts(self) -> dict[str, str]:
         return {name.text(): value.text() for name, value in self._cells}
-
-
-class Banner(QFrame):
-    """Tells of a failure without stopping the user's work."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setObjectName("banner")
-        self.message = label(wrap=True)
-        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        close = QToolButton()
-        close.setIcon(theme.icon("mdi6.close"))
-        close.setAccessibleName("Dismiss")
-        close.clicked.connect(self.hide)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(10, 4, 4, 4)
-        row.addWidget(self.message, 1)
-        row.addWidget(close)
-        self.hide()
-
-    @contextlib.contextmanager
-    def telling(self) -> Iterator[None]:
-        """Tells of a failure within. Cancelling is none."""
-        try:
-            with contextlib.suppress(Cancelled):
-                yield
-        except (LoopwrightError, OSError) as error:
-            self.tell(describe_failure(error))
-
-    def drop_notice(self) -> None:
-        if self.property("notice"):
-            self.hide()
-
-    def tell(self, message: str, *, is_notice: bool = False) -> None:
-        """A notice is news that is no failure."""
-        self.setProperty("notice", is_notice)
-        self.style().polish(self)
-        self.message.setText(message)
-        self.show()
-        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, message))

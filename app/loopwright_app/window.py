@@ -11,6 +11,7 @@ from loopwright_app.about import app_icon
 from loopwright_app.actions import Actions
 from loopwright_app.analysis.tools import AnalysisTools
 from loopwright_app.arrangement import Arrangement
+from loopwright_app.banner import Banner
 from loopwright_app.canvas.palette import Palette
 from loopwright_app.canvas.scene import DiagramScene
 from loopwright_app.canvas.states import BlockStates
@@ -39,7 +40,6 @@ from loopwright_app.scripts import ScriptTools
 from loopwright_app.setup.tools import SetupTools
 from loopwright_app.simulator import Simulator
 from loopwright_app.status import StatusBar
-from loopwright_app.widgets import Banner
 
 WORKER_DELAY_MS = 1000  # the first plot gets the processor before torch loads
 

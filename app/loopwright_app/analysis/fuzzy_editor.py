@@ -32,12 +32,13 @@ from loopwright_app.analysis.surface_plot import SurfacePlot
 from loopwright_app.analysis.term_editor import TermEditor
 from loopwright_app.analysis.time_view import TimeView
 from loopwright_app.analysis.view import offer
+from loopwright_app.banner import Banner
+from loopwright_app.dialogs import ask_save_path
 from loopwright_app.document import Document
-from loopwright_app.filing import ask_save_path
 from loopwright_app.inspector.editors import editor_for
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.simulator import Simulator
-from loopwright_app.widgets import Banner, Dropdown, OneLine, label, tooltip
+from loopwright_app.widgets import Dropdown, OneLine, label, tooltip
 
 _FILES = "MATLAB fuzzy systems (*.fis)"
 _EVEN_TERMS = {f"{variable}_terms": "" for variable in NAMES}

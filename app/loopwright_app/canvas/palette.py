@@ -10,7 +10,8 @@ from loopwright.diagram.block import Block
 from loopwright.project.own_blocks import own_block_file, save_own_block
 from loopwright_app import theme
 from loopwright_app.canvas.offers import Offer, all_offers, matching
-from loopwright_app.widgets import Panel, confirm, tooltip
+from loopwright_app.dialogs import confirm
+from loopwright_app.widgets import Panel, tooltip
 
 BLOCK_MIME_TYPE = "application/x-loopwright-block"
 _KEY = Qt.ItemDataRole.UserRole

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QWidget
 
 from loopwright.models.custom.source import Source
 from loopwright_app import theme
-from loopwright_app.runs.form import Form
+from loopwright_app.dialogs import Form
 
 _MARGIN = 4  # characters, for the line's number
 

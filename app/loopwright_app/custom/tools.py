@@ -14,9 +14,9 @@ from loopwright.models.custom.source import Source
 from loopwright.project.model_files import copy_bundled, custom_of, with_file, with_own_copy
 from loopwright.project.project_file import EXAMPLE_PREFIX, open_project, save_project
 from loopwright_app.custom.review import Review
-from loopwright_app.filing import ask_save_path
-from loopwright_app.language.controls import Page, button
-from loopwright_app.widgets import label
+from loopwright_app.dialogs import ask_save_path
+from loopwright_app.filing import PROJECT_FILES
+from loopwright_app.widgets import Page, button, label
 
 if TYPE_CHECKING:
     from loopwright_app.window import MainWindow
@@ -101,9 +101,7 @@ class ModelFileNotice(Page):
 
     def _new_project(self, template: str) -> None:
         proposal = self._home() / "my_model.loop"
-        if path := ask_save_path(
-            self, "Save the project and its Python file", proposal, "Loopwright projects (*.loop)"
-        ):
+        if path := ask_save_path(self, "Save the project and its Python file", proposal, PROJECT_FILES):
             with self._window.banner.telling():
                 save_project(with_own_copy(open_project(EXAMPLE_PREFIX + template), path).changed(notes=""), path)
                 self._window.filing.open(str(path))

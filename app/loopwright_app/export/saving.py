@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.progress import Cancelled, Progress, silent
+from loopwright_app.dialogs import ask_save_path, warn
 from loopwright_app.preferences import preferences
-from loopwright_app.runs.buttons import warn
 from loopwright_app.waiting import wait_for
 
 TABLES = (".csv",)
@@ -45,12 +45,6 @@ def telling_failure(parent: QWidget) -> Iterator[None]:
 
 
 def _ask_path(parent: QWidget, title: str, name: str, suffixes: Sequence[str]) -> Path | None:
-    kinds = {f"{suffix[1:].upper()} (*{suffix})": suffix for suffix in suffixes}
-    dialog = QFileDialog(parent, title, str(preferences().value("export_folder", Path.home())), ";;".join(kinds))
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suffixes[0])  # so that the dialog asks about the file that is really written
-    dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
-    dialog.selectFile(re.sub(r"[^\w-]+", "-", name).strip("-")[:80] + suffixes[0])
-    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return path
+    folder = Path(str(preferences().value("export_folder", Path.home())))
+    proposal = folder / ((re.sub(r"[^\w-]+", "-", name).strip("-")[:80] or "export") + suffixes[0])
+    return ask_save_path(parent, title, proposal, *(f"{suffix[1:].upper()} (*{suffix})" for suffix in suffixes))

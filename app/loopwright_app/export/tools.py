@@ -21,11 +21,11 @@ from loopwright.progress import Progress
 from loopwright.project.checkpoint_file import CheckpointFile
 from loopwright.project.run import Run
 from loopwright_app.canvas.picture import save_diagram
+from loopwright_app.dialogs import Form
 from loopwright_app.export.plots import export_data, export_picture
 from loopwright_app.export.saving import TABLES, export, telling_failure
 from loopwright_app.plots.plot import Plot
 from loopwright_app.runs.branch_form import checkpoint_box
-from loopwright_app.runs.form import Form
 from loopwright_app.widgets import Dropdown, label, literal
 
 if TYPE_CHECKING:

@@ -4,31 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLabel, QProgressBar, QToolButton
 
 from loopwright.errors import describe_failure
 from loopwright_app import theme
-from loopwright_app.filing import ask_save_path
+from loopwright_app.dialogs import ask_save_path
 from loopwright_app.jobs import Job
-from loopwright_app.widgets import OneLine, label, tooltip
+from loopwright_app.widgets import OneLine, Page, label, row, tooltip
 
 BAR_DELAY_MS = 400  # a bar that came with every move of α would flicker
-
-
-def button(text: str, call: Callable[[], object], meaning: str = "") -> QPushButton:
-    made = QPushButton(text)
-    made.setToolTip(tooltip(meaning))
-    made.clicked.connect(lambda: call())
-    return made
-
-
-def row(*widgets: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayout:
-    """None stands for a gap that grows."""
-    made = QHBoxLayout()
-    made.setSpacing(6)
-    for widget in widgets:
-        made.addStretch() if widget is None else made.addWidget(widget, int(widget is stretch))
-    return made
 
 
 class KeyLabel(QLabel):
@@ -41,14 +25,6 @@ class KeyLabel(QLabel):
 
     def _take_theme(self) -> None:
         self.setStyleSheet(f"color: {theme.current(self._colour)}")
-
-
-class Page(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.body = QVBoxLayout(self)
-        self.body.setContentsMargins(0, 0, 0, 0)
-        self.body.setSpacing(6)
 
 
 class Activity(Page):

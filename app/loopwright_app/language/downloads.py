@@ -6,9 +6,9 @@ from loopwright.language.hub import INSTALL_ADVICE, has_extra
 from loopwright.models.gpt.block import Gpt
 from loopwright.project.language_run import gpt_of
 from loopwright_app.document import Document
-from loopwright_app.language.controls import Activity, Page, button
+from loopwright_app.language.controls import Activity
 from loopwright_app.runs.session import Session, State
-from loopwright_app.widgets import label
+from loopwright_app.widgets import Page, button, label
 
 
 class ModelDownloads(Page):

@@ -11,10 +11,10 @@ from loopwright.language.sweep import TRAINED_ALPHAS, Method, Sweep
 from loopwright.project.language_run import gpt_of, known_truth, with_objective
 from loopwright_app.document import Document
 from loopwright_app.jobs import Event, Job, Line
-from loopwright_app.language.controls import Activity, Page, button, row
+from loopwright_app.language.controls import Activity
 from loopwright_app.language.subject import Subject
 from loopwright_app.language.sweep_plot import SweepPlot
-from loopwright_app.widgets import Dropdown, label, tooltip
+from loopwright_app.widgets import Dropdown, Page, button, label, row, tooltip
 
 SEEDS = (1, 2, 3, 5, 10)
 

@@ -8,14 +8,14 @@ from loopwright.metrics.tradeoff import objective
 from loopwright.project.language_run import known_truth, stored_frontier
 from loopwright_app import theme
 from loopwright_app.document import Document
-from loopwright_app.language.controls import KeyLabel, row
+from loopwright_app.language.controls import KeyLabel
 from loopwright_app.language.subject import Subject
 from loopwright_app.plots.marker import Marker
 from loopwright_app.plots.plot import Curves, Plot
 from loopwright_app.readouts import OBJECTIVE, SCORES, measures_of
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.samples.alpha_slider import AlphaSlider
-from loopwright_app.widgets import OneLine, Readouts, tooltip
+from loopwright_app.widgets import OneLine, Readouts, row, tooltip
 
 SAMPLERS = {"temperature": theme.ORANGE, "top_p": theme.PINK, "alpha": theme.BLUE}  # from back to front
 _MEANING = (

@@ -3,11 +3,10 @@
 from loopwright.errors import LoopwrightError
 from loopwright.project.language_run import known_truth, stored_passage
 from loopwright.project.run import Run
-from loopwright_app.language.controls import Page
 from loopwright_app.language.passage_view import PassageView, whole_sentences
 from loopwright_app.readouts import SCORES, measures_of
 from loopwright_app.samples.scrubber import DiagnosisLabel, Scrubber
-from loopwright_app.widgets import OneLine, Readouts
+from loopwright_app.widgets import OneLine, Page, Readouts
 
 
 class HistoryPage(Page):

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QTextEdit, QToolTip
 from loopwright.language.facts import Verdict
 from loopwright.language.passage import Token, sentences
 from loopwright_app import theme
-from loopwright_app.language.controls import Page
 from loopwright_app.language.shading import ShadeKey
 from loopwright_app.language.token_card import printable, token_card
+from loopwright_app.widgets import Page
 
 VERDICTS = {
     Verdict.SEEN: ("true, seen", theme.FAINT),

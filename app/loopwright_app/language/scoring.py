@@ -13,11 +13,11 @@ from loopwright.language.documents import SUFFIXES, Split
 from loopwright.language.passage import Token
 from loopwright.language.scores import Row
 from loopwright_app.jobs import Event, Job, Line
-from loopwright_app.language.controls import Activity, Page, button, row
+from loopwright_app.language.controls import Activity
 from loopwright_app.language.passage_view import PassageView
 from loopwright_app.language.score_table import COLUMNS, ScoreTable
 from loopwright_app.language.subject import Subject
-from loopwright_app.widgets import Dropdown, Readouts, label, tooltip
+from loopwright_app.widgets import Dropdown, Page, Readouts, button, label, row, tooltip
 
 LISTED_DOCUMENTS, SHOWN_TOKENS = 1000, 5000  # the CSV files have them all
 _FILTER = f"Text and JSON Lines ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"

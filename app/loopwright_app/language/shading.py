@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QFrame
 
 from loopwright.language.passage import Token
 from loopwright_app import theme
-from loopwright_app.language.controls import Page, row
-from loopwright_app.widgets import Tabs, label, tooltip
+from loopwright_app.widgets import Page, Tabs, label, row, tooltip
 
 DEEPEST = 0.6  # the opacity behind which text still reads well
 

@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QLineEdit
 from loopwright.language.passage import Token, sentences
 from loopwright_app import theme
 from loopwright_app.jobs import Event, Job, Line
-from loopwright_app.language.controls import Activity, Page, button, row
+from loopwright_app.language.controls import Activity
 from loopwright_app.language.passage_view import PassageView, whole_sentences
 from loopwright_app.language.subject import Subject
-from loopwright_app.widgets import Dropdown, tooltip
+from loopwright_app.widgets import Dropdown, Page, button, row, tooltip
 
 LENGTHS = (32, 64, 128, 256, 512)
 

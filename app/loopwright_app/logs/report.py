@@ -12,8 +12,8 @@ from loopwright.logs.log import Log, Reading, is_event_file
 from loopwright.logs.opening import log_of, open_log
 from loopwright.progress import Cancelled, Progress
 from loopwright.project.run import Run
+from loopwright_app.dialogs import Form
 from loopwright_app.readouts import log_readouts
-from loopwright_app.runs.form import Form
 from loopwright_app.waiting import wait_for
 from loopwright_app.widgets import Dropdown, Readouts, label, tooltip
 

@@ -34,11 +34,9 @@ class LogTools(QObject):
         report = LogReport(self._window, path)
         if not (report.ask() and (log := report.log)):
             return
-        target = self._library.promise_path()
-        with self._window.banner.telling():
+        with self._window.banner.telling(), self._library.promising() as target:
             wait_for(self._window, "Adding the log", lambda progress: save_as_run(log, target, None, progress))
             self._library.follow(target)
-        self._library.promised.discard(target)
 
     def _ask_file(self) -> None:
         if chosen := QFileDialog.getOpenFileName(self._window, "Open a log", self._start(), _FILTER)[0]:

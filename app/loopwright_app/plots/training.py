@@ -18,9 +18,8 @@ from loopwright_app.plots.marker import Rule
 from loopwright_app.plots.options import ViewingOptions
 from loopwright_app.plots.overlay import OverlayPlot
 from loopwright_app.readouts import Measure, measures_of
-from loopwright_app.runs.buttons import icon_button
 from loopwright_app.runs.library import RunLibrary
-from loopwright_app.widgets import Dropdown, Panel, tooltip
+from loopwright_app.widgets import Dropdown, Panel, icon_button, tooltip
 
 
 def _quantities(truth: Truth | None, runs: list[Run]) -> dict[str, Measure]:

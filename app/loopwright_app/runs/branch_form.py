@@ -13,8 +13,8 @@ from loopwright.project.project import Project
 from loopwright.project.run import Run
 from loopwright.training.branching import retuned
 from loopwright.training.gains import controllers, differences, gain_changes
+from loopwright_app.dialogs import Form
 from loopwright_app.inspector.editors import Editor, editor_for
-from loopwright_app.runs.form import Form
 from loopwright_app.widgets import Dropdown, label, tooltip
 
 

@@ -13,11 +13,10 @@ from loopwright_app import theme
 from loopwright_app.enlarging import Enlarger
 from loopwright_app.export.saving import TABLES, export
 from loopwright_app.plots.training import TrainingPanel
-from loopwright_app.runs.buttons import icon_button
 from loopwright_app.runs.gallery import Gallery
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.table import RunTable
-from loopwright_app.widgets import Panel, Tabs
+from loopwright_app.widgets import Panel, Tabs, icon_button
 
 PARAMETERS, SAMPLES = "Parameters and results", "Samples"
 

@@ -1,8 +1,9 @@
 """The runs of the open project."""
 
+import contextlib
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from PySide6.QtCore import QFile, QObject, QTimer, Signal
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.export.curves import colour_of
 from loopwright.language.frontier import Truth
-from loopwright.project.followed import FollowedRun, check_followable, runs_at
+from loopwright.project.followed import FollowedFolders, FollowedRun
 from loopwright.project.language_run import known_truth
 from loopwright.project.project_file import runs_folder
 from loopwright.project.run import Run
@@ -50,9 +51,7 @@ class RunLibrary(QObject):
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self.poll)
         self._timer.start()
-        self._followed: list[Path] = []
-        self._passed_over: set[Path] = set()
-        self._faults: set[Path] = set()
+        self._followed = FollowedFolders()
         self._scanner = QTimer(self, interval=SCAN_MS)
         self._scanner.timeout.connect(self.scan)
         document.opened.connect(self._load)
@@ -100,9 +99,18 @@ class RunLibrary(QObject):
         self.promised.add(path)
         return path
 
+    @contextlib.contextmanager
+    def promising(self) -> Iterator[Path]:
+        """The same, for a run that is made within."""
+        path = self.promise_path()
+        try:
+            yield path
+        finally:
+            self.promised.discard(path)
+
     def _load(self) -> None:
         self.runs, self.selected, self._put_off, self._series = [], None, set(), {}
-        self._followed, self._passed_over, self._faults = [], set(), set()
+        self._followed = FollowedFolders()
         for path in dict.fromkeys(list_runs(self.folder) + list_runs(self._scratch)):  # a crash may leave some in each
             try:
                 self.runs.append(Run(path, whole=False))
@@ -122,30 +130,20 @@ class RunLibrary(QObject):
 
     def follow_folder(self, path: Path) -> None:
         """Show a run from elsewhere, or all that a folder holds now and later. They stay where they are."""
-        check_followable(path := path.resolve())
-        self._followed.append(path)
-        self._passed_over -= set(runs_at(path))
+        self._followed.add(path)
         self.scan()
         self._scanner.start()
 
     def unfollow(self, run: Run) -> None:
-        self._passed_over.add(run.folder.path)
+        self._followed.pass_over(run)
         self._forget(run)
 
     def scan(self) -> None:
         """For new runs in the followed folders, and for more of those that had seemed to be over."""
         for run in [run for run in self.runs if isinstance(run, FollowedRun) and not run.info.status.is_live]:
             self._has_news |= run not in self._put_off and self._refresh(run)
-        known = {run.folder.path.resolve() for run in self.runs} | self._passed_over
-        found = []
-        for path in {path for folder in self._followed for path in runs_at(folder)} - known:
-            try:
-                found.append(FollowedRun(path, whole=False))
-            except LoopwrightError as error:
-                if path not in self._faults:  # it is tried again, since it may be only half copied
-                    self._faults.add(path)
-                    self.failed.emit(str(error))
-        for run in sorted(found, key=lambda run: (run.info.created, run.folder.path)):
+        found = self._followed.new_runs(self.runs, self.failed.emit)
+        for run in found:
             if run.label.colour is None:  # its folder's name may give it the colour of another
                 taken = [self.colour(other) for other in self.runs]
                 run.label = run.label.changed(colour=theme.CURVES.index(min(theme.CURVES, key=taken.count)))

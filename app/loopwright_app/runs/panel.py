@@ -32,10 +32,9 @@ from loopwright.project.run import Run
 from loopwright.project.run_folder import Status
 from loopwright_app import theme
 from loopwright_app.readouts import ABSENT, SCORES, measures_of, share
-from loopwright_app.runs.buttons import icon_button
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session
-from loopwright_app.widgets import Panel, label, tooltip
+from loopwright_app.widgets import Panel, icon_button, label, tooltip
 
 _COLOUR = Qt.ItemDataRole.UserRole
 _Index = QModelIndex | QPersistentModelIndex

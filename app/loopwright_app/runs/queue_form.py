@@ -6,7 +6,7 @@ from loopwright.diagram.parameters import describe, format_value
 from loopwright.errors import LoopwrightError
 from loopwright.project.project import Project
 from loopwright.project.variations import MOST_RUNS, Variation, split_values, variations
-from loopwright_app.runs.form import Form
+from loopwright_app.dialogs import Form
 from loopwright_app.widgets import Dropdown, label
 
 ROWS, NOTHING = 3, "(nothing)"

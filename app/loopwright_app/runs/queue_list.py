@@ -5,9 +5,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from loopwright_app import theme
-from loopwright_app.runs.buttons import icon_button
 from loopwright_app.runs.queue import RunQueue, Turn
-from loopwright_app.widgets import OneLine, tooltip
+from loopwright_app.widgets import OneLine, icon_button, tooltip
 
 ROWS = 3
 

@@ -68,10 +68,13 @@ class Session(QObject):
         stored = (project or self._document.project).model_dump(mode="json")
         self._begin("train", State.STARTING, project=stored, path=str(self._path), device=self.device)
 
+    def steps_for(self, run: Run) -> int:
+        """Where a resumed run would end: at its own total or, if that is further, at the project's."""
+        return max(run.total_steps, self._document.project.training.steps)
+
     def resume_run(self, run: Run, steps: int | None = None, *, steered: bool = True) -> None:
-        """Go on to `steps`, or else to the end of the run or, if that is further, to the project's number of steps."""
         self._trained, self._name, self._path = run.project if steered else None, "", run.folder.path
-        values = {"training.steps": steps or max(run.total_steps, self._document.project.training.steps)}
+        values = {"training.steps": steps or self.steps_for(run)}
         self._begin("train", State.STARTING, path=str(self._path), values=values, device=self.device)
 
     def is_opening(self, run: Run) -> bool:

@@ -1,6 +1,5 @@
 """Where this package joins the window: what can be done with a run."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -9,22 +8,22 @@ from PySide6.QtCore import QObject, Qt, QUrl
 from PySide6.QtGui import QAction, QColor, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QColorDialog, QInputDialog
 
-from loopwright.errors import LoopwrightError, describe_failure
+from loopwright.errors import LoopwrightError
 from loopwright.logs.log import ELSEWHERE
-from loopwright.progress import Cancelled
 from loopwright.project.followed import FollowedRun
 from loopwright.project.run import Run
 from loopwright.training.branching import branch
 from loopwright_app import theme
+from loopwright_app.dialogs import Answer, warn
 from loopwright_app.export.tools import ExportTools
 from loopwright_app.runs.branch_form import BranchForm
-from loopwright_app.runs.buttons import Answer, icon_button, warn
 from loopwright_app.runs.comparison import ComparisonWindow
 from loopwright_app.runs.queue import RunQueue, Turn
 from loopwright_app.runs.queue_form import QueueForm
 from loopwright_app.runs.queue_list import QueueList
 from loopwright_app.runs.session import State
 from loopwright_app.waiting import wait_for
+from loopwright_app.widgets import icon_button
 
 if TYPE_CHECKING:
     from loopwright_app.window import MainWindow
@@ -82,11 +81,9 @@ class RunTools(QObject):
         return action
 
     def _on_selected(self, call: Callable[[Run], object]) -> None:
-        try:
+        with self._window.banner.telling():
             if self._library.selected:
                 call(self._library.selected)
-        except (LoopwrightError, OSError) as error:
-            self._window.banner.tell(describe_failure(error))
 
     def _enable(self) -> None:
         run = self._library.selected
@@ -108,7 +105,7 @@ class RunTools(QObject):
             self.queue.add([Turn(name=name, project=project) for name, project in form.variations])
 
     def _resume(self, run: Run) -> None:
-        steps = max(run.total_steps, self._window.document.project.training.steps)
+        steps = self._session.steps_for(run)
         if steps <= run.step:
             question = f"This run has taken all its {run.step:,} steps. Go on up to step:"
             steps, is_wanted = QInputDialog.getInt(self._window, "Resume", question, 2 * run.step, run.step + 1, 10**9)
@@ -125,13 +122,10 @@ class RunTools(QObject):
     def _branch(self, run: Run) -> None:
         if not (form := BranchForm(self._window, run, self._window.document.project)).ask():
             return
-        step, values, path = form.checkpoint.currentData(), form.values, self._library.promise_path()
-        try:
-            with contextlib.suppress(Cancelled):
-                wait_for(self._window, "Branching", lambda progress: branch(run, step, values, path, progress))
-                self._go_on(self._library.follow(path), values["training.steps"])
-        finally:
-            self._library.promised.discard(path)
+        step, values = form.checkpoint.currentData(), form.values
+        with self._library.promising() as path:
+            wait_for(self._window, "Branching", lambda progress: branch(run, step, values, path, progress))
+            self._go_on(self._library.follow(path), values["training.steps"])
 
     def _recolour(self, colour: int | str) -> None:
         for run in self._window.runs.picked():

@@ -7,13 +7,11 @@ from loopwright.errors import LoopwrightError
 from loopwright.models.base import load_data
 from loopwright.progress import Cancelled
 from loopwright.project.run import Arrays, Run
-from loopwright.project.sheets import comparison_sheet, path_sheet, sample_sheet
+from loopwright.project.sheets import TRANSLATION_ROWS, comparison_sheet, path_sheet, sample_sheet
 from loopwright_app.samples.grid import Comparison, ImageGrid
 from loopwright_app.samples.plane import PhasePortrait, PointScatter
 from loopwright_app.waiting import wait_for
 from loopwright_app.widgets import label, tooltip
-
-TRANSLATION_ROWS = 6
 
 
 class SampleViewer(QStackedWidget):

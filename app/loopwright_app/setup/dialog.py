@@ -9,11 +9,10 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QGridLayout, QLineEdit, QPro
 from loopwright.environment import changes, gpu, needs
 from loopwright.environment.choice import Choice
 from loopwright.progress import Progress
-from loopwright_app.language.controls import button, row
-from loopwright_app.setup.task import Task
-from loopwright_app.widgets import OneLine, label
+from loopwright_app.waiting import Task, show_share
+from loopwright_app.widgets import OneLine, button, label, row
 
-WIDTH, TICKS = 600, 1000
+WIDTH = 600
 UNCHANGED = "Nothing was changed."
 
 
@@ -140,8 +139,7 @@ class SetupDialog(QDialog):
 
     def _show_progress(self, step: str, share: float) -> None:
         self.caption.say(f"{step}…")
-        self.bar.setMaximum(TICKS if share else 0)
-        self.bar.setValue(round(TICKS * share))
+        show_share(self.bar, share)
 
     def _succeed(self) -> None:
         self.caption.say(self._success)

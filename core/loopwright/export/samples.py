@@ -15,9 +15,8 @@ from loopwright.progress import Progress, silent
 from loopwright.project.comparison import titles
 from loopwright.project.run import Arrays, Run
 from loopwright.project.sample_files import sheet_picture, write_samples
-from loopwright.project.sheets import backdrop, sample_sheet
+from loopwright.project.sheets import TRANSLATION_ROWS, backdrop, sample_sheet
 
-TRANSLATION_ROWS = 6
 TEXT_COLUMNS, TEXT_LINES = 29, 13
 
 

@@ -9,6 +9,9 @@ from PIL import Image
 
 from loopwright.project.run import Arrays
 
+TRANSLATION_ROWS = 6
+"""How many of a CycleGAN's fit a panel or a figure."""
+
 
 @dataclass(frozen=True)
 class Sheet:
