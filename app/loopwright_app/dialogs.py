@@ -15,7 +15,7 @@ def ask(parent: QWidget, question: str, answers: Answer, **captions: str) -> int
     """A caption goes by its button's name, as in `Save="Save as..."`."""
     box = QMessageBox(QMessageBox.Icon.Question, "Loopwright", "", answers, parent)
     for name, caption in captions.items():
-        box.button(Answer[name]).setText(caption)
+        box.button(getattr(Answer, name)).setText(caption)
     return _answer(box, question)
 
 

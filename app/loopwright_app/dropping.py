@@ -64,9 +64,8 @@ class FileDrops(QObject):
         elif looks_like_log(path):
             self.log_dropped.emit(path)
         elif path.is_dir():
-            is_text = [
-                one.suffix.lower() in documents.SUFFIXES for one in path.iterdir()
-            ]  # images may come with a README
+            # Most files decide, since images may come with a README.
+            is_text = [one.suffix.lower() in documents.SUFFIXES for one in path.iterdir()]
             kind, key = (TextFiles, "file") if 2 * sum(is_text) > len(is_text) else (ImageFolder, "folder")
             self._add(kind.checked({key: str(path)}))
         elif opener := self.openers.get(path.suffix.lower()):
