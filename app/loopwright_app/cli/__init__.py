@@ -9,7 +9,7 @@ import typer
 from loopwright.environment.choice import use_extras
 from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.project.project_file import EXAMPLE_PREFIX
-from loopwright_app.cli import analyze, doctor, export, language, plant, projects, sample, train
+from loopwright_app.cli import analyze, doctor, export, language, plant, projects, sample, study, train
 from loopwright_app.cli.common import BAD_INPUT, print_json
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     plant.tune,
     train.train,
     sample.sample,
+    study.study,
     analyze.analyze,
     export.export,
     language.score,

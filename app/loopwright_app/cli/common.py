@@ -1,9 +1,10 @@
 """The options and the output that the commands share."""
 
 import contextlib
+import signal
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,6 +58,15 @@ def trust_file(project: Project) -> None:
         print(f"Trusting {source.path}", file=sys.stderr)
 
 
+def on_interrupt(stop: Callable[[], None]) -> None:
+    def handle(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+        stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+
+
 def print_json(result: dict[str, Any]) -> None:
     print(pydantic_core.to_json(result, inf_nan_mode="null", ensure_ascii=True).decode())
 
@@ -69,8 +79,11 @@ def print_rows(rows: Iterable[tuple[str, str]]) -> None:
 
 
 @contextlib.contextmanager
-def progress_display() -> Iterator[Progress]:
-    """A bar on a terminal, and a line every ten seconds in a log. Both go to standard error."""
+def progress_display(*, times_itself: bool = False) -> Iterator[Progress]:
+    """A bar on a terminal, and a line every ten seconds in a log. Both go to standard error.
+
+    A job that `times_itself` has its own time left in its words.
+    """
     if not sys.stderr.isatty():
         last_line = time.monotonic()
 
@@ -87,7 +100,9 @@ def progress_display() -> Iterator[Progress]:
 
     label = progress.TextColumn("{task.description}", markup=False)
     columns = label, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bars:
+    with progress.Progress(
+        *columns[: 3 if times_itself else 4], console=console.Console(stderr=True), transient=True
+    ) as bars:
         bar = bars.add_task("Starting", total=1)
 
         def show(task: str, share: float) -> None:

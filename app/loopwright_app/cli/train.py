@@ -2,7 +2,6 @@
 
 import dataclasses
 import queue
-import signal
 import sys
 import time
 from pathlib import Path
@@ -25,6 +24,7 @@ from loopwright_app.cli.common import (
     SetOption,
     TrustOption,
     load,
+    on_interrupt,
     parse_values,
     print_json,
     print_rows,
@@ -68,7 +68,9 @@ def train(
         trainer = training.trainer
         print(f"Training on {trainer.device}.", *(f"{data.description}." for data in trainer.data), file=sys.stderr)
         first_step, began = trainer.step, time.perf_counter()
-        training.run(_stop_on_interrupt())
+        commands: Commands = queue.SimpleQueue()
+        on_interrupt(lambda: commands.put(Command.STOP))
+        training.run(commands)
     run = Run(path)
     _report(run, (trainer.step - first_step) / (time.perf_counter() - began), as_json)
     if run.info.status is Status.DIVERGED:
@@ -83,18 +85,6 @@ def _default_folder(source: str, project: Project, resume: bool) -> Path:
     if not (runs := list_runs(folder)):
         raise LoopwrightError(f"There is no run to resume in {folder}. Name its folder with --out.")
     return runs[-1]
-
-
-def _stop_on_interrupt() -> Commands:
-    commands: Commands = queue.SimpleQueue()
-
-    def stop(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
-        commands.put(Command.STOP)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
-    return commands
 
 
 def _report(run: Run, speed: float, as_json: bool) -> None:

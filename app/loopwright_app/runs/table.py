@@ -7,8 +7,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from loopwright.export.results import LAST_STEPS, Cell, is_loss, results_table
-from loopwright.project.run import Run
+from loopwright.export.results import Cell, is_loss, results_table
+from loopwright.project.run import LAST_STEPS, Run
 from loopwright_app import theme
 from loopwright_app.readouts import ABSENT, measures_of
 from loopwright_app.runs.library import RunLibrary

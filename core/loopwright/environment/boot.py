@@ -9,8 +9,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 
 
 class Lender:
-    def __init__(self, packages: dict[str, str], records: str) -> None:
-        self._packages, self._records = packages, records
+    def __init__(self, packages: dict[str, str], records: str, extras: str) -> None:
+        self._packages, self._records, self.extras = packages, records, extras
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         return PathFinder.find_spec(name, [self._packages[name]]) if name in self._packages else None
@@ -24,7 +24,7 @@ class Lender:
 
 def main() -> None:
     loan = json.loads(sys.argv.pop(1))
-    sys.meta_path.insert(0, Lender(loan["packages"], loan["records"]))
+    sys.meta_path.insert(0, Lender(loan["packages"], loan["records"], loan["extras"]))
     if loan["extras"]:
         sys.path.insert(0, loan["extras"])
     runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)

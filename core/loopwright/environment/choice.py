@@ -64,14 +64,18 @@ def module_command(module: str, choice: Choice | None = None) -> list[str]:
     loan = {
         "packages": {spec.name: str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin},
         "records": str(metadata.distribution("loopwright").locate_file("")),
-        "extras": choice.extras_folder(choice.python),
+        "extras": choice.extras_folder(choice.python) or getattr(_lender(), "extras", ""),
     }
     return [*interpreter(choice.python), str(Path(__file__).with_name("boot.py")), json.dumps(loan), module]
 
 
 def is_lent() -> bool:
     """Whether `module_command` started this process."""
-    return any(type(finder).__name__ == "Lender" for finder in sys.meta_path)
+    return _lender() is not None
+
+
+def _lender() -> object:
+    return next((finder for finder in sys.meta_path if type(finder).__name__ == "Lender"), None)
 
 
 def use_extras() -> None:

@@ -10,8 +10,6 @@ from loopwright.export.tables import save_table
 from loopwright.project.comparison import SEED, Setting, differing, seed_groups, titles
 from loopwright.project.run import Run
 
-LAST_STEPS = 100
-
 
 class Cell(NamedTuple):
     text: str
@@ -39,7 +37,7 @@ def results_table(runs: Sequence[Run], over_seeds: bool = False) -> Results:
             Cell(title, title),
             _words([run.folder.path.name for run in group]),
             *(_setting(row[place]) for row in settings.values()),
-            *(_figure([_final(run, name) for run in group]) for name in figures),
+            *(_figure([run.final(name) for run in group]) for name in figures),
             Cell(f"{(step := min(run.step for run in group)):,}", step),
             _words([run.info.status for run in group]),
         ]
@@ -58,12 +56,6 @@ def save_results(runs: Sequence[Run], path: Path, over_seeds: bool = False) -> N
 
 def is_loss(name: str) -> bool:
     return name.partition("/")[0] == "loss"
-
-
-def _final(run: Run, name: str) -> float | None:
-    values = run.series(name)[1][-LAST_STEPS if is_loss(name) else -1 :]
-    with np.errstate(all="ignore"):
-        return float(values.mean()) if len(values) else None
 
 
 def _words(words: list[str]) -> Cell:

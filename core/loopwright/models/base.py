@@ -71,6 +71,14 @@ def data_blocks(diagram: Diagram) -> list[tuple[str, DataBlock]]:
     return [(feeder, blocks[feeder]) for feeder in feeders]
 
 
+def pinned_diagram(diagram: Diagram) -> Diagram:
+    """With its model and data pinned."""
+    blocks: list[tuple[str, ModelBlock | DataBlock]] = [find_model(diagram), *data_blocks(diagram)]
+    for name, block in blocks:
+        diagram = diagram.replace(name, block.pinned())
+    return diagram
+
+
 def load_data(diagram: Diagram, progress: Progress = silent) -> list[Dataset]:
     loaded = []
     for name, block in data_blocks(diagram):

@@ -12,9 +12,11 @@ from loopwright.diagram.blocks.nesting import SubDiagram
 from loopwright.diagram.graph import RESERVED_NAMES, Diagram
 from loopwright.diagram.parameters import Settings, describe, parameter, shorten
 from loopwright.errors import DiagramError, LoopwrightError
+from loopwright.project.study_settings import StudySettings
 from loopwright.simulation.settings import SimulationSettings
 
 FORMAT: Literal[1] = 1
+EXAMPLE_PREFIX = "example:"
 
 
 def _interval(default: int, meaning: str) -> Any:
@@ -63,6 +65,7 @@ class Project(Settings):
     )
     runs: Annotated[str, AfterValidator(_check_runs_folder)] | None = None
     """The folder beside the file that holds its runs."""
+    study: StudySettings | None = None
 
     def sections(self) -> Iterator[tuple[str, Settings]]:
         """Everything that has parameters, by the name that `--set` uses."""
@@ -95,7 +98,11 @@ class Project(Settings):
         return project
 
     def with_paths(self, convert: Callable[[str], str]) -> Self:
-        return self.with_values({key: convert(path) for key, path in self.values(paths=True).items() if path})
+        project = self.with_values({key: convert(path) for key, path in self.values(paths=True).items() if path})
+        if self.study and self.study.models:
+            models = [one if one.startswith(EXAMPLE_PREFIX) else convert(one) for one in self.study.models]
+            project = project.changed(study=self.study.changed(models=models))
+        return project
 
 
 def _blocks_within(diagram: Diagram, prefix: str = "") -> Iterator[tuple[str, Block]]:

@@ -12,9 +12,9 @@ from loopwright.diagram.blocks.nesting import MAX_DEPTH
 from loopwright.diagram.parameters import Settings, shorten, suggest
 from loopwright.errors import LoopwrightError
 from loopwright.files import write_atomically
+from loopwright.project.project import EXAMPLE_PREFIX as EXAMPLE_PREFIX
 from loopwright.project.project import FORMAT, Project
 
-EXAMPLE_PREFIX = "example:"
 DEFAULT_EXAMPLE = "gan-mnist"
 MAX_BYTES = 16 * 2**20
 MAX_VALUES = 200_000

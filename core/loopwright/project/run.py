@@ -20,6 +20,7 @@ from loopwright.project.run_folder import RunFolder, Status, read_arrays
 from loopwright.project.run_log import RunLog
 
 Arrays = dict[str, NDArray[Any]]
+LAST_STEPS = 100
 
 
 def is_under(name: str, prefix: str) -> bool:
@@ -126,6 +127,12 @@ class Run:
         steps, values = self.series(name)
         count = np.searchsorted(steps, by_step, "right")
         return float(values[count - 1]) if count else None
+
+    def final(self, name: str) -> float | None:
+        """A loss is its mean over the last steps, and a measure is the latest."""
+        values = self.series(name)[1][-LAST_STEPS if is_under(name, "loss") else -1 :]
+        with np.errstate(all="ignore"):
+            return float(values.mean()) if len(values) else None
 
     def samples(self, step: int) -> Arrays:
         return read_arrays(self.folder.samples_file(step))

@@ -122,40 +122,48 @@ class RunFolder:
     def read_info(self) -> RunInfo:
         if not self.info_file.is_file():
             raise LoopwrightError(f"{self.path} is not a run folder: it has no run.json.")
-        return _read(self.info_file, RunInfo)
+        return read_stored(self.info_file, RunInfo)
 
     def check_contained(self) -> None:
-        """Through a link, a run from elsewhere could have any file written or deleted. A pipe would never end."""
-        folders: list[str | Path] = [self.path]
-        for folder in folders:
-            try:
-                entries = list(os.scandir(folder))
-            except OSError as error:
-                raise LoopwrightError(f"Cannot read {folder}: {error.strerror}.") from None
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.path)
-                elif not entry.is_file(follow_symlinks=False) and os.path.lexists(entry):
-                    raise LoopwrightError(f"{entry.path} is a link or a device. A run may hold only plain files.")
+        check_contained(self.path)
 
     def read_label(self) -> Label:
-        return _read(self.label_file, Label) if self.label_file.exists() else Label()
+        return read_stored(self.label_file, Label) if self.label_file.exists() else Label()
 
     def write_label(self, label: Label) -> None:
         write_atomically(self.label_file, label.model_dump_json(indent=2).encode())
 
     def is_being_written(self) -> bool:
+        return is_held(self.lock())
+
+
+def check_contained(path: Path) -> None:
+    """Through a link, a run from elsewhere could have any file written or deleted. A pipe would never end."""
+    folders: list[str | Path] = [path]
+    for folder in folders:
         try:
-            with self.lock().acquire(blocking=False):
-                return False
-        except filelock.Timeout:
-            return True
-        except OSError:  # nobody writes a read-only folder
+            entries = list(os.scandir(folder))
+        except OSError as error:
+            raise LoopwrightError(f"Cannot read {folder}: {error.strerror}.") from None
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry.path)
+            elif not entry.is_file(follow_symlinks=False) and os.path.lexists(entry):
+                raise LoopwrightError(f"{entry.path} is a link or a device. A run may hold only plain files.")
+
+
+def is_held(lock: filelock.BaseFileLock) -> bool:
+    try:
+        with lock.acquire(blocking=False):
             return False
+    except filelock.Timeout:
+        return True
+    except OSError:  # nobody writes a read-only folder
+        return False
 
 
-def _read(path: Path, kind: type[_Stored]) -> _Stored:
-    stored = read_versioned(path, "run")
+def read_stored(path: Path, kind: type[_Stored], what: str = "run") -> _Stored:
+    stored = read_versioned(path, what)
     try:
         return kind.checked(stored)
     except LoopwrightError as error:

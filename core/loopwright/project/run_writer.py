@@ -25,7 +25,7 @@ def check_unused(path: Path) -> None:
         raise LoopwrightError(f"{path} already exists. Choose another folder, or resume the run that is in it.")
 
 
-def _clear(path: Path) -> None:
+def clear_unborn(path: Path) -> None:
     """Take back what `RunWriter.create` makes, and nothing else."""
     folder = RunFolder(path)
     with suppress(OSError):
@@ -55,7 +55,7 @@ class RunWriter(ExitStack):
         path.mkdir(parents=True, exist_ok=True)
         (path / "checkpoints").mkdir()  # fails if another process took the folder in the same moment
         with ExitStack() as on_failure:
-            on_failure.callback(_clear, path)  # half a run would stand in the way of the next attempt
+            on_failure.callback(clear_unborn, path)  # half a run would stand in the way of the next attempt
             (path / "samples").mkdir()
             writer = cls(path)
             on_failure.callback(writer.close)

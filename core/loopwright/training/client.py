@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import queue
 import subprocess
 import sys
@@ -12,14 +13,17 @@ from typing import Any
 from loopwright.environment.choice import module_command
 from loopwright.training.commands import Command
 
+THREAD_VARIABLES = "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, module: str = "loopwright.training.worker", threads: int | None = None) -> None:
         flags = 0
         if sys.platform == "win32":
             flags = subprocess.BELOW_NORMAL_PRIORITY_CLASS | subprocess.CREATE_NO_WINDOW
         self.process = subprocess.Popen(
-            module_command("loopwright.training.worker"),
+            module_command(module),
+            env=os.environ | {name: str(threads) for name in THREAD_VARIABLES if threads},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if sys.stderr else subprocess.DEVNULL,  # from Windows' Start menu there is none to inherit
@@ -56,6 +60,12 @@ class Worker:
         """What has arrived so far. Never waits."""
         while not self._events.empty():
             yield self._events.get()
+
+    def next_event(self, seconds: float) -> dict[str, Any] | None:
+        """Waits that long at most."""
+        with contextlib.suppress(queue.Empty):
+            return self._events.get(timeout=seconds)
+        return None
 
     def close(self, *, at_once: bool = False) -> None:
         """End the worker. Unless `at_once`, a run first writes a checkpoint."""

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from loopwright.diagram.compiler import compile_controllers
 from loopwright.errors import DiagramError, LoopwrightError
-from loopwright.models.base import data_blocks, find_model, load_data
+from loopwright.models.base import find_model, load_data, pinned_diagram
 from loopwright.plant.blocks import Governor, governors_in
 from loopwright.plant.divergence import Diverged
 from loopwright.plant.governor import Governing
@@ -21,11 +21,8 @@ from loopwright.training.gains import differences, gain_changes
 
 class Trainer(Rig):
     def __init__(self, project: Project, device: torch.device, progress: Progress = silent) -> None:
-        name, block = find_model(project.diagram)
-        programs = compile_controllers(project.diagram, name, block)
-        diagram = project.diagram.replace(name, block := block.pinned())
-        for feeder, data in data_blocks(diagram):
-            diagram = diagram.replace(feeder, data.pinned())
+        programs = compile_controllers(project.diagram, *find_model(project.diagram))
+        name, block = find_model(diagram := pinned_diagram(project.diagram))
         self.project, self.seed = project.changed(diagram=diagram), project.training.seed
         self.data = load_data(diagram, progress)
         torch.default_generator.manual_seed(self._stream(0))

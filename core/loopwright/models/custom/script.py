@@ -15,11 +15,7 @@ from loopwright.models.custom.source import Source
 
 class Script:
     def __init__(self, source: Source) -> None:
-        if not source.is_trusted:
-            raise LoopwrightError(
-                f"{source.path} is a program, and you have not trusted it as it is now. Read it first. Then press "
-                "Review in the window's inspector, or add --trust to the command."
-            )
+        source.check_trusted()
         source.trust()  # a bundled file gets its copy too, so that its runs outlast an update
         self._source, self._file = source, str(source.path)
         self._module = ModuleType(f"loopwright_model_{source.digest[:16]}")

@@ -35,6 +35,13 @@ class Source:
     def is_trusted(self) -> bool:
         return self.is_bundled or _copy_of(self.path, self.digest).is_file()
 
+    def check_trusted(self) -> None:
+        if not self.is_trusted:
+            raise LoopwrightError(
+                f"{self.path} is a program, and you have not trusted it as it is now. Read it first. Then press "
+                "Review in the window's inspector, or add --trust to the command."
+            )
+
     def trust(self) -> None:
         if not (copy := _copy_of(self.path, self.digest)).is_file():
             write_atomically(copy, self.text.encode())
