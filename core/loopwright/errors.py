@@ -26,6 +26,13 @@ class NotFinite(LoopwrightError):
     """A model's output holds NaN or infinity. In a run, that is divergence."""
 
 
+def extra_advice(feature: str, extra: str) -> str:
+    return (
+        f"{feature} need the {extra} extra. Choose Install extras in the Run menu, or run: "
+        f'loopwright setup --extras (in a checkout, pip install ".[{extra}]" does too)'
+    )
+
+
 def describe_failure(error: BaseException) -> str:
     """One line for a user, whatever went wrong."""
     if isinstance(error, LoopwrightError):

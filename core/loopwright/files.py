@@ -5,10 +5,12 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import platformdirs
+
+from loopwright.errors import LoopwrightError
 
 DRAFTS = ".*.tmp"
 """What a crash may leave of a file that was being replaced."""
@@ -37,6 +39,11 @@ def fingerprint(path: Path) -> str:
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
     return ""
+
+
+def check_suffix(path: Path | None, allowed: Sequence[str], what: str = "this goes") -> None:
+    if path and path.suffix.lower() not in allowed:
+        raise LoopwrightError(f"Cannot write {path}: {what} in a {' or '.join(allowed)} file.")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -7,9 +7,10 @@ import tracemalloc
 
 import pytest
 
-from language.cases import TEXT, text_project
+from language.cases import TEXT, pretrained_project, text_project
 from loopwright.language.documents import read_documents
 from loopwright.language.passage import Token, text_of
+from loopwright.language.scores import csv_rows
 from loopwright.language.scoring import score_documents
 from loopwright.language.sweep import Sweep
 from loopwright.project.language_run import stored_passage
@@ -50,6 +51,21 @@ def test_scores_go_to_csv_and_text_stays_text(tmp_path, text_file, command):
     assert "".join(row["token"] for row in tokens) == "the boats, the windthe lamp"
     mean = sum(float(row["cross_entropy"]) for row in tokens[:19]) / 19
     assert float(documents[0]["cross_entropy"]) == pytest.approx(mean, rel=1e-5)
+
+
+def test_a_semicolon_in_a_name_begins_no_formula(tmp_path):
+    with csv_rows(tmp_path / "a.csv") as write:
+        write({"document": "a;=1+1.txt", "token": "＝"})
+    assert read_csv(tmp_path / "a.csv") == [{"document": "a;'=1+1.txt", "token": "'＝"}]
+
+
+def test_a_pretrained_model_scores_with_no_text_wired_to_it(tmp_path, text_file, pretrained, command):
+    wired, totals = pretrained_project(text_file, pretrained), []
+    for project in (wired, wired.changed(diagram=wired.diagram.remove(["data"]))):
+        save_project(project, tmp_path / "a.loop")
+        totals.append(command("score", tmp_path / "a.loop", text_file)[1].get("total"))
+    assert totals[0]["tokens"] > 100
+    assert totals[1] == totals[0]
 
 
 def test_a_failed_score_leaves_no_file(tmp_path, facts_run, command):

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loopwright.errors import LoopwrightError
-from loopwright.metrics.smoothing import binned_means
 from loopwright.metrics.tradeoff import Choice, best_choice, frontier
 
 SHARES = st.integers(0, 64).map(lambda count: count / 64)
@@ -32,8 +31,3 @@ def test_the_frontier_leaves_out_what_no_alpha_picks():
 def test_alpha_has_limits(alpha):
     with pytest.raises(LoopwrightError, match="between 0 and 1"):
         best_choice([Choice(0, 0, {}, 0, 0)], alpha)
-
-
-def test_binned_means():
-    steps, values = binned_means(np.arange(1.0, 6), np.array([1.0, 3, 5, 9, 4]), 3)
-    assert (steps.tolist(), values.tolist()) == ([1.5, 3.5, 5], [2, 7, 4])

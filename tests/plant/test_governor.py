@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from diagrams import block, governed, small_ring, with_optimizer
+from diagrams import block, governed, measured, small_ring, with_optimizer
+from loopwright.diagram.editing import dissolve, group
 from loopwright.plant.blocks import Governor
 from loopwright.plant.divergence import Diverged
 from loopwright.plant.governor import Governing
+from loopwright.project.naming import describe_optimizers
 from loopwright.project.project_file import open_project
 from loopwright.project.run import Run
 from loopwright.project.run_folder import Status
@@ -81,3 +83,12 @@ def test_a_governed_run_resumes_as_the_same_run(tmp_path):
     assert any(step > 11 and action["action"] == "back" for step, action in whole.events["governor"])
     assert whole.events["governor"] == halves.events["governor"]
     np.testing.assert_array_equal(whole.series("loss/generator"), halves.series("loss/generator"))
+
+
+def test_a_governor_within_a_group_counts_in_the_name_and_the_verdict():
+    plain = with_optimizer(small_ring(), block("sgd", lr=3.0)).diagram
+    grouped = group(governed(small_ring().changed(diagram=plain)).diagram, ["governor0"], "guard")
+    grouped = dissolve(grouped, ["governor1"])
+    plant = measured(np.eye(2), ("discriminator", "generator"))
+    assert [plant.outlook(one).is_governed for one in (plain, grouped)] == [False, True]
+    assert [describe_optimizers(one).endswith(", governed") for one in (plain, grouped)] == [False, True]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from loopwright.errors import LoopwrightError
-from loopwright.files import write_atomically
+from loopwright.files import check_suffix, write_atomically
 from loopwright.language.documents import Split, read_documents
 from loopwright.language.facts import Verdict
 from loopwright.language.frontier import Truth
@@ -51,13 +51,14 @@ def score(
 ) -> None:
     """Score your text: creativity, and cross-entropy or KL. A project's model is used untrained, or as pretrained."""
     check_alpha(alpha)
-    _check_suffix(".csv", out, tokens)
+    for table in (out, tokens):
+        check_suffix(table, [".csv"])
     opened = _open(source, assignments)
     for file in files:
         next(read_documents([file], split, field))  # a bad file is reported before the model takes time to load
 
     from loopwright.language.scoring import score_documents
-    from loopwright.training.language import open_model
+    from loopwright.training.language import open_language
 
     listed: list[Row] = []
     unlisted = 0
@@ -69,7 +70,7 @@ def score(
         else:
             unlisted += 1
 
-    model, documents = open_model(opened, device).language, read_documents(files, split, field)
+    model, documents = open_language(opened, device), read_documents(files, split, field)
     with progress_display() as progress:
         total = score_documents(
             model, documents, alpha, progress, documents_csv=out, tokens_csv=tokens, on_document=keep
@@ -95,7 +96,7 @@ def find_alpha(
     as_json: JsonOption = False,
 ) -> None:
     """Find α*, at which a language model's KL to its task is least."""
-    _check_suffix(".csv", out)
+    check_suffix(out, [".csv"])
     opened = _open(source, assignments)
 
     from loopwright.plant.divergence import Diverged
@@ -139,12 +140,12 @@ def sample_text(
     assert frontier
     figures = frontier.at(alpha)
     del figures["setting"]
-    _check_suffix(".txt .csv", out)
+    check_suffix(out, [".txt", ".csv"])
 
     from loopwright.language.generation import generate
-    from loopwright.training.language import open_model
+    from loopwright.training.language import open_language
 
-    tokens = list(generate(open_model(run.folder, device).language, prompt, alpha, count, seed))
+    tokens = list(generate(open_language(run.folder, device), prompt, alpha, count, seed))
     checked = [(text_of(sentence), verdict) for sentence, verdict in sentences(tokens) if verdict]
     if out and out.suffix.lower() == ".csv":
         with csv_rows(out) as write:
@@ -180,12 +181,6 @@ def _open(source: str, assignments: list[str] | None) -> Project | RunFolder:
     if assignments:
         raise LoopwrightError("--set changes a project. A run keeps the parameters that it was trained with.")
     return RunFolder(Path(source))
-
-
-def _check_suffix(allowed: str, *paths: Path | None) -> None:
-    for path in paths:
-        if path and path.suffix.lower() not in allowed.split():
-            raise LoopwrightError(f"Cannot write {path}: this goes in a {' or '.join(allowed.split())} file.")
 
 
 def _describe(row: Row) -> str:

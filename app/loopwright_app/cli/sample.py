@@ -36,7 +36,7 @@ def sample(
     as_json: JsonOption = False,
 ) -> None:
     """Write the samples of the checkpoint and sampler setting that α picks, or text tilted by α."""
-    from loopwright.project.sample_files import check_suffix, write_samples
+    from loopwright.project.sample_files import check_sample_file, write_samples
 
     run = Run(run_folder)
     if not run.choices:
@@ -50,7 +50,7 @@ def sample(
     choice = best_choice(run.choices, alpha)
     arrays = run.chosen_samples(choice)
     target = out or _unused_name()
-    check_suffix(target, arrays)
+    check_sample_file(target, arrays)
     if trust:
         trust_file(run.project)
     if count:

@@ -7,8 +7,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from loopwright.export.results import Cell, is_loss, results_table
-from loopwright.project.run import LAST_STEPS, Run
+from loopwright.export.results import Cell, results_table
+from loopwright.project.run import LAST_STEPS, Run, is_under
 from loopwright_app import theme
 from loopwright_app.readouts import ABSENT, measures_of
 from loopwright_app.runs.library import RunLibrary
@@ -83,7 +83,7 @@ class RunTable(QTableWidget):
     def _method(self, name: str) -> str:
         if measure := measures_of(self._library.leading_truth).get(name):
             return f"{measure.method} As last measured."
-        return f"The mean of the last {LAST_STEPS} steps." if is_loss(name) else ""
+        return f"The mean of the last {LAST_STEPS} steps." if is_under(name, "loss") else ""
 
     def _fill(self, row: int, column: int, cell: Cell, run: Run) -> None:
         if (item := self.item(row, column)) is None:

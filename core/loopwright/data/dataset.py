@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from loopwright.diagram.block import Block, Category, Port, PortType
 from loopwright.errors import LoopwrightError
-from loopwright.progress import Progress
+from loopwright.progress import Progress, silent
 
 Labels = NDArray[np.int64]
 Split = tuple[NDArray[np.uint8], Labels | None]
@@ -87,12 +87,9 @@ class DataBlock(Block):
     def outputs(self) -> tuple[Port, ...]:
         return (Port("data", PortType.DATA),)
 
-    def load(self) -> Dataset:
-        raise NotImplementedError
-
-    def load_with_progress(self, progress: Progress) -> Dataset:
+    def load(self, progress: Progress = silent) -> Dataset:
         """A block whose reading can take long reports on it, and so can be cancelled."""
-        return self.load()
+        raise NotImplementedError
 
     def pinned(self) -> Self:
         """This block with every automatic choice made, so that a resumed run gets the same data."""

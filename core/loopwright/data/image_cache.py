@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from loopwright.data.image_listing import Listing
 from loopwright.data.pictures import read_picture
 from loopwright.errors import LoopwrightError
-from loopwright.files import cache_folder
+from loopwright.files import cache_folder, replacing
 from loopwright.progress import Progress
 
 DECODER_VERSION = 1  # part of the cache key: raise it with any change to how images are read or ordered
@@ -116,16 +116,10 @@ def _decode(paths: Sequence[Path], form: Form, task: str, progress: Progress) ->
 
 
 def _write(path: Path, parts: Iterator[bytes]) -> None:
-    draft = path.with_suffix(".draft")
     try:
-        with draft.open("wb") as file:
+        with replacing(path) as draft, draft.open("wb") as file:
             file.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
     except OSError as error:
         raise LoopwrightError(
             f"Cannot store the decoded images in {path.parent}: {error.strerror}. Make room, or choose a smaller size."
         ) from None
-    finally:
-        draft.unlink(missing_ok=True)

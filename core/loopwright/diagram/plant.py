@@ -1,10 +1,12 @@
 """The block around which the loops close: a model, or a textbook stand-in for one."""
 
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from loopwright.diagram.block import Block, Port
 from loopwright.diagram.graph import Diagram, split
-from loopwright.errors import DiagramError
+from loopwright.errors import DiagramError, LoopwrightError
+
+P = TypeVar("P", bound="Plant")
 
 
 class Plant(Block):
@@ -33,6 +35,22 @@ def find_plant(diagram: Diagram) -> tuple[str, Plant] | None:
     if len(wired) > 1:
         raise DiagramError(wired[1][0], f"a diagram has one model or plant, and '{wired[0][0]}' is wired too.")
     return next(iter(wired or plants), None)
+
+
+def plant_of(diagram: Diagram) -> tuple[str, Plant]:
+    """The same, where there has to be one."""
+    if (found := find_plant(diagram)) is None:
+        raise LoopwrightError("The project has no loop. Wire an optimizer from a model's gradient to its update.")
+    return found
+
+
+def plant_if(diagram: Diagram, kind: type[P]) -> tuple[str, P] | None:
+    """None if the plant is of another kind, or if two are wired up."""
+    try:
+        name, plant = find_plant(diagram) or ("", None)
+    except DiagramError:
+        return None
+    return (name, plant) if isinstance(plant, kind) else None
 
 
 def blocks_in_loop(diagram: Diagram, player: str) -> list[str]:

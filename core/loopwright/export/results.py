@@ -8,7 +8,7 @@ import numpy as np
 
 from loopwright.export.tables import save_table
 from loopwright.project.comparison import SEED, Setting, differing, seed_groups, titles
-from loopwright.project.run import Run
+from loopwright.project.run import Run, is_under
 
 
 class Cell(NamedTuple):
@@ -31,7 +31,7 @@ def results_table(runs: Sequence[Run], over_seeds: bool = False) -> Results:
         settings.pop(SEED, None)
     logged = dict.fromkeys(name for run in runs for name in run.names())
     figures = [name for name in logged if "/" not in name and name not in ("seconds", "loss")]
-    figures += [*filter(is_loss, logged), *["seconds"] * ("seconds" in logged)]
+    figures += [name for name in logged if is_under(name, "loss")] + ["seconds"] * ("seconds" in logged)
     rows = [
         [
             Cell(title, title),
@@ -52,10 +52,6 @@ def save_results(runs: Sequence[Run], path: Path, over_seeds: bool = False) -> N
     spread = [place for place in range(len(header)) if any(row[place].spread is not None for row in rows)]
     cells = ([cell.value for cell in row] + [row[place].spread for place in spread] for row in rows)
     save_table(header + [f"{header[place]} s.d." for place in spread], cells, path)
-
-
-def is_loss(name: str) -> bool:
-    return name.partition("/")[0] == "loss"
 
 
 def _words(words: list[str]) -> Cell:

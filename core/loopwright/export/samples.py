@@ -9,7 +9,7 @@ import numpy as np
 from loopwright.errors import LoopwrightError
 from loopwright.export.chart import BLUE, GREEN, INK, RED, Chart, Dots, Key, Line, Note, Picture, Scale, Stroke
 from loopwright.export.tables import save_chart_data
-from loopwright.files import write_atomically
+from loopwright.files import check_suffix, write_atomically
 from loopwright.language.passage import text_of, unpack_passage
 from loopwright.progress import Progress, silent
 from loopwright.project.comparison import titles
@@ -32,23 +32,14 @@ def passage_text(arrays: Arrays) -> str:
 
 
 def suffixes_for(arrays: Arrays) -> tuple[str, ...]:
-    others = (
-        ".csv .npy"
-        if "points" in arrays
-        else ".txt"
-        if "passage" in arrays
-        else ".csv"
-        if "field" in arrays
-        else ".npy"
-    )
-    return ".png", ".svg", ".pdf", *others.split()
+    others = {"points": (".csv", ".npy"), "passage": (".txt",), "field": (".csv",)}
+    return ".png", ".svg", ".pdf", *next((others[kind] for kind in others if kind in arrays), (".npy",))
 
 
 def save_samples(run: Run, step: int, arrays: Arrays, path: Path, progress: Progress = silent) -> None:
     """Images keep their own pixels in a .png."""
-    if (suffix := path.suffix.lower()) not in (allowed := suffixes_for(arrays)):
-        raise LoopwrightError(f"Cannot write {path}: these samples go in a {' or '.join(allowed)} file.")
-    if suffix == ".txt":
+    check_suffix(path, suffixes_for(arrays), "these samples go")
+    if (suffix := path.suffix.lower()) == ".txt":
         write_atomically(path, f"{passage_text(arrays)}\n".encode(errors="replace"))
     elif suffix == ".csv":
         save_chart_data([samples_chart(run, step, arrays)], path)

@@ -4,7 +4,6 @@ import contextlib
 import csv
 import functools
 import itertools
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,16 +15,9 @@ from loopwright.export.chart import Area, Chart, Dots, Line, Picture, Scale
 from loopwright.files import replacing
 from loopwright.progress import Progress, silent
 from loopwright.project.run import Run
+from loopwright.spreadsheets import plain
 
-# Some spreadsheets begin a new cell at a semicolon or a tab.
-_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
-_NUMBER = re.compile(r"-[0-9.]+(e[+-]?[0-9]+)?")
 _ROWS_AT_ONCE, _MOST_MARKS = 10_000, 3
-
-
-def plain(text: str) -> str:
-    """An apostrophe makes a spreadsheet take what follows as text."""
-    return text if _NUMBER.fullmatch(text) else _FORMULA.sub(r"\1'", text)
 
 
 @contextlib.contextmanager

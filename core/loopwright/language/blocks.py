@@ -32,7 +32,7 @@ class Facts(TextBlock):
     )
     seed: int = parameter(0, "Fixes which sentences are drawn.", ge=0, slider=(0, 20))
 
-    def load(self) -> Corpus:
+    def load(self, progress: Progress = silent) -> Corpus:
         world = World(self.skew, self.sentences, self.seed)
         description = f"{self.title}: {self.sentences:,} sentences, with {world.seen.sum()} of {len(world.seen)} facts"
         return Corpus(description, world.texts[world.drawn], world.texts, world=world)
@@ -51,10 +51,7 @@ class TextFiles(TextBlock):
     split: Split = parameter("file", "What one document of plain text is.", label="Document")
     field: str = parameter("text", "The field of each JSON line that holds its text.")
 
-    def load(self) -> Corpus:
-        return self.load_with_progress(silent)
-
-    def load_with_progress(self, progress: Progress) -> Corpus:
+    def load(self, progress: Progress = silent) -> Corpus:
         if not self.file:
             raise LoopwrightError("name a text file.")
         texts = []

@@ -6,14 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from loopwright.diagram.parameters import shorten
-from loopwright.errors import LoopwrightError
+from loopwright.errors import LoopwrightError, extra_advice
 from loopwright.progress import Progress, silent
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
-INSTALL_ADVICE = (
-    "Pretrained language models need the lm extra. Choose Install extras in the Run menu, or run: "
-    'loopwright setup --extras (in a checkout, pip install ".[lm]" does too)'
-)
+INSTALL_ADVICE = extra_advice("Pretrained language models", "lm")
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 CONFIG = "config.json"
 

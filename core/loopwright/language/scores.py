@@ -12,6 +12,7 @@ from loopwright.files import replacing
 from loopwright.language.facts import Verdict
 from loopwright.language.passage import Token
 from loopwright.language.tokenizers import UNKNOWN
+from loopwright.spreadsheets import plain
 
 Row = dict[str, Any]
 
@@ -85,6 +86,4 @@ def csv_rows(path: Path | None) -> Iterator[Callable[[Mapping[str, Any]], None]]
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # or a spreadsheet would run it as a formula
-    return f"{value:.6g}" if isinstance(value, float) else value
+    return plain(value) if isinstance(value, str) else f"{value:.6g}" if isinstance(value, float) else value

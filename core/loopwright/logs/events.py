@@ -10,24 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.errors import LoopwrightError
+from loopwright.errors import LoopwrightError, extra_advice
 from loopwright.files import replacing
 from loopwright.logs.log import Log, Reading, is_event_file
 from loopwright.logs.steps import merged, untangle
 from loopwright.progress import Progress, silent
 from loopwright.project.run import Run
 
-INSTALL_ADVICE = (
-    "TensorBoard logs need the logs extra. Choose Install extras in the Run menu, or run: "
-    'loopwright setup --extras (in a checkout, pip install ".[logs]" does too)'
-)
 SUFFIX = ".tfevents"  # TensorBoard reads any file with that word in its name
 LARGEST_CHECKED = 4096  # bytes: the checksum is pure Python, and a larger record holds pictures or the like
 
 
 def _require_extra() -> None:
     if importlib.util.find_spec("tensorboard") is None:
-        raise LoopwrightError(INSTALL_ADVICE)
+        raise LoopwrightError(extra_advice("TensorBoard logs", "logs"))
 
 
 def read_events(log: Log, reading: Reading, progress: Progress = silent) -> None:

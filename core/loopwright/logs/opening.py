@@ -1,6 +1,5 @@
 """Opens a log of any kind, and makes a run of it."""
 
-import datetime
 from collections import Counter
 from pathlib import Path
 
@@ -57,15 +56,7 @@ def save_as_run(log: Log, path: Path, losses: list[str] | None = None, progress:
     for name, (steps, values) in curves.items():
         for step, value in zip(steps.tolist(), values.tolist(), strict=True):
             rows.setdefault(step, {})[name] = value
-    info = RunInfo(
-        name=log.name,
-        created=datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
-        seed=0,
-        device=ELSEWHERE,
-        data=(f"Read from {log.path.absolute()}", *log.notes),
-        versions={},
-        hallucination_floor=None,
-    )
+    info = RunInfo.begun(log.name, ELSEWHERE, [f"Read from {log.path.absolute()}", *log.notes])
     path.parent.mkdir(parents=True, exist_ok=True)
     with drafting(path) as draft, RunWriter.create(draft.path, Project(), info) as writer:
         for number, step in enumerate(sorted(rows)):

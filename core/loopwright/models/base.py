@@ -83,7 +83,7 @@ def load_data(diagram: Diagram, progress: Progress = silent) -> list[Dataset]:
     loaded = []
     for name, block in data_blocks(diagram):
         try:
-            loaded.append(block.load_with_progress(progress))
+            loaded.append(block.load(progress))
         except LoopwrightError as error:
             raise DiagramError(name, str(error)) from None
     return loaded

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from loopwright.diagram.block import Category, Primitive
+from loopwright.diagram.blocks.nesting import blocks_within
+from loopwright.diagram.graph import Diagram
 from loopwright.diagram.netlist import Netlist, Op, Signal
 from loopwright.diagram.parameters import parameter
 from loopwright.diagram.program import Program
@@ -40,8 +42,9 @@ class Governor(Primitive):
         return "y = k·x,  k ≤ 1"
 
 
-def governors_in(programs: Mapping[str, Program], blocks: Mapping[str, object]) -> dict[str, Governor]:
+def governors_in(programs: Mapping[str, Program], diagram: Diagram) -> dict[str, Governor]:
     """By player. Of two in one loop, the stricter counts."""
+    blocks = dict(blocks_within(diagram))
     marked = ((player, blocks.get(mark)) for player, program in programs.items() for mark in program.marks)
     found = [(player, block) for player, block in marked if isinstance(block, Governor)]
     return dict(sorted(found, key=lambda pair: pair[1].margin))

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 from loopwright.diagram.compiler import compile_controllers
 from loopwright.diagram.graph import Diagram
-from loopwright.diagram.plant import blocks_in_loop, find_plant
+from loopwright.diagram.plant import find_plant
 from loopwright.diagram.program import Program
 from loopwright.errors import LoopwrightError
-from loopwright.plant.blocks import Governor
+from loopwright.plant.blocks import governors_in
 from loopwright.plant.mode_loop import close_leading_mode
 from loopwright.plant.reduction import RUNAWAY_POLE, ReducedLoop, Reduction
 from loopwright.simulation.analysis import Stability
@@ -97,25 +97,28 @@ class MeasuredPlant:
         loops = (self.reduction.closed(programs, ahead) for ahead in (100, 300))
         return max(loops, key=lambda loop: sum(controller.push for controller in loop.controllers.values()))
 
-    def _loop_of(self, diagram: Diagram) -> ReducedLoop:
+    def _programs_of(self, diagram: Diagram) -> dict[str, Program]:
         found = find_plant(diagram)
         if found is None or set(found[1].players) != set(self.reduction.players):
             raise LoopwrightError("The diagram no longer holds the model that was probed.")
-        loop = self.loop(compile_controllers(diagram, *found))
+        return compile_controllers(diagram, *found)
+
+    def _checked_loop(self, programs: Mapping[str, Program]) -> ReducedLoop:
+        loop = self.loop(programs)
         if not all(controller.push < 1e30 for controller in loop.controllers.values()):
             raise LoopwrightError("The loop's gains are too large to analyse.")
         return loop
 
     def close_loop(self, diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
-        return close_leading_mode(self._loop_of(diagram), settings)
+        return close_leading_mode(self._checked_loop(self._programs_of(diagram)), settings)
 
     def controllers(self, diagram: Diagram) -> dict[str, LinearSystem]:
-        return {name: controller.system for name, controller in self._loop_of(diagram).controllers.items()}
+        loop = self._checked_loop(self._programs_of(diagram))
+        return {name: controller.system for name, controller in loop.controllers.items()}
 
     def outlook(self, diagram: Diagram) -> Outlook:
-        loops = (blocks_in_loop(diagram, player) for player in self.reduction.players)
-        is_governed = any(isinstance(diagram.block(name), Governor) for loop in loops for name in loop)
-        return replace(self.judge(self._loop_of(diagram)), is_governed=is_governed)
+        programs = self._programs_of(diagram)
+        return replace(self.judge(self._checked_loop(programs)), is_governed=bool(governors_in(programs, diagram)))
 
     def judge(self, loop: ReducedLoop) -> Outlook:
         fatal = self.fatal_pushes or {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from loopwright.diagram.plant import find_plant
+from loopwright.diagram.plant import plant_if
 from loopwright.errors import LoopwrightError
 from loopwright.language.blocks import Facts
 from loopwright.language.frontier import Frontier, Truth
@@ -15,11 +15,8 @@ from loopwright.project.run import Run
 
 def gpt_of(project: Project) -> Gpt | None:
     """None if the project's model is of another kind, or if two are wired up."""
-    try:
-        _, plant = find_plant(project.diagram) or ("", None)
-    except LoopwrightError:
-        return None
-    return plant if isinstance(plant, Gpt) else None
+    found = plant_if(project.diagram, Gpt)
+    return found[1] if found else None
 
 
 def truth_of(project: Project) -> Truth | None:

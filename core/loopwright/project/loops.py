@@ -4,17 +4,10 @@ import json
 
 from loopwright.diagram.compiler import compile_controllers
 from loopwright.diagram.graph import Diagram
-from loopwright.diagram.plant import Plant, find_plant
+from loopwright.diagram.plant import plant_of
 from loopwright.diagram.program import Program
-from loopwright.errors import LoopwrightError
 from loopwright.plant.blocks import governors_in
 from loopwright.project.project import Project
-
-
-def plant_of(diagram: Diagram) -> tuple[str, Plant]:
-    if (found := find_plant(diagram)) is None:
-        raise LoopwrightError("The project has no loop. Wire an optimizer from a model's gradient to its update.")
-    return found
 
 
 def programs_of(diagram: Diagram) -> dict[str, Program]:
@@ -24,7 +17,7 @@ def programs_of(diagram: Diagram) -> dict[str, Program]:
 def python_lines(project: Project, source: str) -> str:
     """What to paste in a script. `source` is where `from_project` finds the project."""
     programs = programs_of(project.diagram)
-    governed = governors_in(programs, dict(project.sections()))
+    governed = governors_in(programs, project.diagram)
     lines, is_game = ["from loopwright import optim", ""], len(programs) > 1
     if governed:
         lines.append("# The governor calls the loss function, which gives the loss of a batch and takes no arguments.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from loopwright.diagram.plant import find_plant
+from loopwright.diagram.plant import plant_if
 from loopwright.errors import LoopwrightError
 from loopwright.files import write_atomically
 from loopwright.models.custom.block import Custom
@@ -12,11 +12,7 @@ from loopwright.project.project import Project
 
 def custom_of(project: Project) -> tuple[str, Custom] | None:
     """The model that would train, if it is a custom one."""
-    try:
-        name, plant = find_plant(project.diagram) or ("", None)
-    except LoopwrightError:
-        return None
-    return (name, plant) if isinstance(plant, Custom) else None
+    return plant_if(project.diagram, Custom)
 
 
 def with_file(project: Project, file: Path | str) -> Project:

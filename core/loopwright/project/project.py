@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator
 
-from loopwright.diagram.block import Block
-from loopwright.diagram.blocks.nesting import SubDiagram
+from loopwright.diagram.blocks.nesting import SubDiagram, blocks_within
 from loopwright.diagram.graph import RESERVED_NAMES, Diagram
 from loopwright.diagram.parameters import Settings, describe, parameter, shorten
 from loopwright.errors import DiagramError, LoopwrightError
@@ -70,7 +69,7 @@ class Project(Settings):
     def sections(self) -> Iterator[tuple[str, Settings]]:
         """Everything that has parameters, by the name that `--set` uses."""
         yield from ((name, getattr(self, name)) for name in RESERVED_NAMES)
-        yield from _blocks_within(self.diagram)
+        yield from blocks_within(self.diagram)
 
     def values(self, *, paths: bool | None = None) -> dict[str, Any]:
         """Every parameter by its full name, or only those that are, or are not, paths."""
@@ -103,13 +102,6 @@ class Project(Settings):
             models = [one if one.startswith(EXAMPLE_PREFIX) else convert(one) for one in self.study.models]
             project = project.changed(study=self.study.changed(models=models))
         return project
-
-
-def _blocks_within(diagram: Diagram, prefix: str = "") -> Iterator[tuple[str, Block]]:
-    for name, node in diagram.blocks.items():
-        yield prefix + name, node.params
-        if isinstance(node.params, SubDiagram):
-            yield from _blocks_within(node.params.diagram, f"{prefix}{name}.")
 
 
 def _set_within(diagram: Diagram, path: str, changes: dict[str, Any], prefix: str = "") -> Diagram:

@@ -1,7 +1,10 @@
 """The layout of a run folder. The window, the command line and the worker all go through this."""
 
 import contextlib
+import datetime
+import importlib.metadata
 import os
+import platform
 import re
 import shutil
 import uuid
@@ -9,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import filelock
 import safetensors
@@ -54,6 +57,32 @@ class RunInfo(Settings):
     message: str = ""
     origin: str = ""
     """For a branch: the run and the step that it came from."""
+
+    @classmethod
+    def begun(
+        cls,
+        name: str,
+        device: str,
+        data: Iterable[str],
+        seed: int = 0,
+        floor: float | None = None,
+        libraries: Iterable[str] = (),
+    ) -> Self:
+        """Of a run that begins now. Without `libraries`, it was trained elsewhere."""
+        versions = {library: importlib.metadata.version(library) for library in libraries}
+        return cls(
+            name=name,
+            created=now(),
+            seed=seed,
+            device=device,
+            data=tuple(data),
+            versions=versions and {"python": platform.python_version(), **versions},
+            hallucination_floor=floor,
+        )
+
+
+def now() -> str:
+    return datetime.datetime.now().astimezone().isoformat(timespec="seconds")
 
 
 class Label(Settings):

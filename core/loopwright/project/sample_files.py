@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from loopwright.errors import LoopwrightError
-from loopwright.files import write_atomically
+from loopwright.files import check_suffix, write_atomically
 from loopwright.project.run import Arrays
 from loopwright.project.sheets import Sheet, as_rgb, sample_sheet
 
@@ -17,14 +16,12 @@ GAP = 2
 SCATTER_SIDE = 600
 
 
-def check_suffix(path: Path, arrays: Arrays) -> None:
-    allowed = (".png", ".npy", ".csv") if "points" in arrays else (".png", ".npy")
-    if path.suffix.lower() not in allowed:
-        raise LoopwrightError(f"Cannot write {path}: these samples go in a {' or '.join(allowed)} file.")
+def check_sample_file(path: Path, arrays: Arrays) -> None:
+    check_suffix(path, (".png", ".npy", ".csv") if "points" in arrays else (".png", ".npy"), "these samples go")
 
 
 def write_samples(arrays: Arrays, path: Path) -> None:
-    check_suffix(path, arrays)
+    check_sample_file(path, arrays)
     samples = next(arrays[name] for name in ("points", "images", "translations") if name in arrays)
     content = io.BytesIO()
     match path.suffix.lower():

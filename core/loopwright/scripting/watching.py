@@ -1,18 +1,16 @@
 """`watch`: a script's training loop writes a run folder, which the window follows."""
 
 import contextlib
-import datetime
-import importlib.metadata
 import itertools
 import os
 import platform
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -24,12 +22,13 @@ from loopwright.errors import LoopwrightError, describe_failure
 from loopwright.optim.recognition import block_of
 from loopwright.plant.forecast import FEWEST
 from loopwright.plant.isolation import Isolation
-from loopwright.plant.script_rig import PLAYER, LossFn, is_distributed
+from loopwright.plant.script_rig import LossFn, is_distributed
 from loopwright.project.project import Project
 from loopwright.project.run_folder import RunFolder, RunInfo, Status
 from loopwright.project.run_writer import RunWriter
 from loopwright.scripting.margins import RecentLosses, look, prepare
 from loopwright.scripting.optimizer_rig import parameters_of
+from loopwright.scripting.players import ForEach, Players
 from loopwright.scripting.samples import as_arrays
 from loopwright.scripting.wired import WiredOptimizer
 from loopwright.training.live import FIRST_GUESS, Allowance
@@ -39,44 +38,31 @@ FIRST_PROBE = FEWEST
 """The step of the first probe, which does not wait until it has been earned."""
 _MARGIN, _SAMPLES, _LOG = "margin and forecast", "samples", "log"
 
-_One = TypeVar("_One")
-
 
 class Watched:
     """A run in progress. Use it in a `with`, or call `close` at the end."""
 
-    def __init__(
-        self,
-        path: Path,
-        optimizers: dict[str, Optimizer],
-        losses: dict[str, LossFn],
-        *,
-        is_named: bool,
-        name: str,
-        share: float,
-        start: int,
-    ) -> None:
+    def __init__(self, path: Path, players: Players, *, name: str, share: float, start: int) -> None:
         self.path, self.step = path, start
         """`path` is the run folder, and `step` the latest that was logged."""
-        self._optimizers, self._loss_fns, self._is_named, self._share = optimizers, losses, is_named, share
-        self._start, self._names, self._logged = start, dict[str, str](), set[str]()
+        self._players, self._share, self._start, self._logged = players, share, start, set[str]()
         self._counts, self._turns = Counter[Optimizer](), 0
         self._waiting: list[tuple[int, dict[str, Any]]] = []
-        self._losses, self._loss_names = RecentLosses(), set[str]()
+        self._losses = RecentLosses()
         self._probes, self._pictures = Allowance(FIRST_GUESS), Allowance(0)
         self._unshown: tuple[Any, Any] | None = None
         self._given_up: set[str] = set()
-        self._device = parameters_of(next(iter(optimizers.values())))[0].device
+        self._device = parameters_of(next(iter(players.optimizers.values())))[0].device
         self._closing = contextlib.ExitStack()
         self._writer: RunWriter | None = None
         if is_distributed() and torch.distributed.get_rank():
             return  # the first rank speaks for all
         self._writer = self._closing.enter_context(self._open(name))
-        for optimizer in optimizers.values():
+        for optimizer in players.optimizers.values():
             self._closing.enter_context(optimizer.register_step_post_hook(self._count))
-        if losses:
+        if players.loss_fns:
             with self._attempt(_MARGIN):
-                prepare(optimizers.values(), losses.values())
+                prepare(players.optimizers.values(), players.loss_fns.values())
         self._began = self._next_round = time.perf_counter()
 
     def _open(self, name: str) -> RunWriter:
@@ -87,19 +73,11 @@ class Watched:
         later = (self.path.with_name(f"{self.path.name}-{number}") for number in itertools.count(2))
         self.path = next(one for one in itertools.chain([self.path], later) if not RunFolder(one).info_file.exists())
         diagram = Diagram()  # so that a comparison of runs names the settings that differ
-        for number, optimizer in enumerate(self._optimizers.values(), 1):
+        for number, optimizer in enumerate(self._players.optimizers.values(), 1):
             with contextlib.suppress(LoopwrightError):
                 diagram = diagram.add(f"optimizer{number}", block_of(optimizer)[0])
-        libraries = {library: importlib.metadata.version(library) for library in ("loopwright", "torch")}
-        info = RunInfo(
-            name=name or self.path.name,
-            created=datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
-            seed=torch.initial_seed(),
-            device=str(self._device),
-            data=(f"Trained by a script on {platform.node()}.",),
-            versions={"python": platform.python_version(), **libraries},
-            hallucination_floor=None,
-        )
+        data, libraries = [f"Trained by a script on {platform.node()}."], ("loopwright", "torch")
+        info = RunInfo.begun(name or self.path.name, str(self._device), data, torch.initial_seed(), libraries=libraries)
         return RunWriter.create(self.path, Project(diagram=diagram), info)
 
     def _count(self, optimizer: Optimizer, *_: object) -> None:
@@ -117,7 +95,7 @@ class Watched:
         """
         if self._writer is None:
             return
-        record = {self._names.get(key) or self._name(key, values): _number(key, one) for key, one in values.items()}
+        record = {self._players.stored_name(key, values): _number(key, one) for key, one in values.items()}
         # A name that comes again begins a new step. So do the optimizers, if not every step is logged.
         taken = self._start + self._turns
         step = max(taken, self.step + (not self._logged.isdisjoint(record)), self._start + 1)
@@ -131,7 +109,7 @@ class Watched:
         if samples is not None:
             self._unshown = samples, real
         # Players that are logged one by one are waited for, so that each gets its forecast.
-        is_whole = self._loss_names <= self._logged
+        is_whole = self._players.loss_names <= self._logged
         is_first_probe = is_whole and step == self._start + FIRST_PROBE and not self._probes.seconds
         if is_first_probe or now > self._next_round + ROUND_SECONDS * (not is_whole):
             self._do_round(step - self._start, now - self._began - self._probes.seconds - self._pictures.seconds)
@@ -141,31 +119,11 @@ class Watched:
         if self._unshown and (not self._pictures.seconds or self._pictures.affords(self._share / 4, trained, steps)):
             with self._pictures.spending(steps):
                 self._show_samples()
-        if self._loss_fns and _MARGIN not in self._given_up and self._probe_is_due(trained, steps):
+        if self._players.loss_fns and _MARGIN not in self._given_up and self._probe_is_due(trained, steps):
             with self._probes.spending(steps), self._attempt(_MARGIN):
                 self._probe()
         self._flush()
         self._next_round = time.perf_counter() + ROUND_SECONDS
-
-    def _name(self, key: str, values: Mapping[str, object]) -> str:
-        """What a keyword is stored as. The first call says which are the players' losses."""
-        if key in ("step", "event", "seconds"):
-            raise LoopwrightError(f"The run keeps '{key}' itself. Leave it out, or give it another name.")
-        if not self._names and not self._is_named:
-            self._name_players(values)
-        player = next(iter(self._optimizers)) if key == "loss" and len(self._optimizers) == 1 else key
-        self._names[key] = f"loss/{player}" if player in self._optimizers or key == "loss" else key
-        self._loss_names = {name for name in self._names.values() if name.startswith("loss/")}
-        return self._names[key]
-
-    def _name_players(self, values: Mapping[str, object]) -> None:
-        if len(self._optimizers) == 1 and "loss" in values:
-            return
-        if len(values) < len(self._optimizers):
-            raise LoopwrightError("Log a loss for each optimizer, in their order, or give `watch` a dict of them.")
-        renamed = dict(zip(self._optimizers, values, strict=False))
-        self._optimizers = {renamed[name]: one for name, one in self._optimizers.items()}
-        self._loss_fns = {renamed[name]: one for name, one in self._loss_fns.items()}
 
     def _probe_is_due(self, trained: float, steps: int) -> bool:
         if not self._probes.seconds:
@@ -174,9 +132,10 @@ class Watched:
 
     def _probe(self) -> None:
         self._flush()
+        optimizers, loss_fns = self._players.optimizers, self._players.loss_fns
         # In the order in which they first moved.
-        moving = {name: one for one in self._counts for name in self._loss_fns if self._optimizers[name] is one}
-        if moving and (event := look(moving, self._loss_fns, self._losses, self.step)):
+        moving = {name: one for one in self._counts for name in loss_fns if optimizers[name] is one}
+        if moving and (event := look(moving, loss_fns, self._losses, self.step)):
             self._waiting.append((self.step, event))
 
     def _show_samples(self) -> None:
@@ -250,19 +209,10 @@ def _number(name: str, value: Any) -> Tensor | float:
         raise LoopwrightError(f"'{name}' must be one number; got {shorten(value)}.") from None
 
 
-def _by_player(given: _One | Sequence[_One] | Mapping[str, _One], names: Sequence[str] = ()) -> dict[str, _One]:
-    if isinstance(given, Mapping):
-        return dict(given)
-    listed = list(given) if isinstance(given, Sequence) else [given]
-    if len(names) != len(listed):
-        names = [PLAYER] if len(listed) == 1 else [str(number) for number in range(len(listed))]
-    return dict(zip(names, listed, strict=True))
-
-
 def watch(
     path: str | os.PathLike[str],
-    optimizer: Optimizer | Sequence[Optimizer] | Mapping[str, Optimizer],
-    loss_fn: Callable[[], Tensor] | Sequence[Callable[[], Tensor]] | Mapping[str, Callable[[], Tensor]] | None = None,
+    optimizer: ForEach[Optimizer],
+    loss_fn: ForEach[LossFn] | None = None,
     *,
     name: str = "",
     share: float = 0.02,
@@ -275,17 +225,7 @@ def watch(
     and random streams as they were. If `path` holds a run already, the new one is `PATH-2`, unless `start` gives the
     step from which the old one goes on.
     """
-    optimizers: dict[str, Optimizer] = _by_player(optimizer)
-    losses: dict[str, LossFn] = {} if loss_fn is None else _by_player(loss_fn, list(optimizers))
-    if not optimizers or not all(isinstance(one, Optimizer) for one in optimizers.values()):
-        raise LoopwrightError("optimizer must be a torch.optim.Optimizer, or a list or dict of them.")
-    if losses and (losses.keys() != optimizers.keys() or not all(map(_is_function, losses.values()))):
-        raise LoopwrightError("loss_fn must be a function without arguments for each optimizer, in the same form.")
+    players = Players(optimizer, loss_fn)
     if not (0 <= share <= 1 and start >= 0):
         raise LoopwrightError(f"share must be from 0 to 1, and start at least 0; got {share} and {start}.")
-    is_named = isinstance(optimizer, Mapping)
-    return Watched(Path(path), optimizers, losses, is_named=is_named, name=name, share=share, start=start)
-
-
-def _is_function(value: object) -> bool:
-    return callable(value) and not isinstance(value, torch.nn.Module)
+    return Watched(Path(path), players, name=name, share=share, start=start)

@@ -101,7 +101,7 @@ def from_project(
     if player not in programs:
         raise LoopwrightError(f"{project} has no player {shorten(player)}. {suggest(player, programs)}")
     optimizer = WiredOptimizer(params, opened.diagram, player)
-    governor = governors_in(programs, dict(opened.sections())).get(player)
+    governor = governors_in(programs, opened.diagram).get(player)
     if governor and loss_fn:
         from loopwright.scripting.governed import GovernedSteps  # brings numba, which is slow to import
 

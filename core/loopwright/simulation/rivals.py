@@ -6,8 +6,7 @@ from dataclasses import replace
 from loopwright.diagram.block import catalogue
 from loopwright.diagram.blocks.arithmetic import Gain
 from loopwright.diagram.graph import Diagram, is_controller, split
-from loopwright.diagram.plant import Plant, find_plant
-from loopwright.errors import LoopwrightError
+from loopwright.diagram.plant import plant_of
 from loopwright.optim.blocks.base import Optimizer
 from loopwright.simulation.design import Design
 
@@ -16,15 +15,9 @@ USUAL_MARGIN = 4.0
 """For a loop that has no limit of its own to match."""
 
 
-def _plant_of(diagram: Diagram) -> tuple[str, Plant]:
-    if (found := find_plant(diagram)) is None:
-        raise LoopwrightError("Optimizers are compared around a plant. Add a model or a textbook plant.")
-    return found
-
-
 def _last_blocks(diagram: Diagram) -> dict[str, str]:
     """For each player, the block that feeds its update."""
-    (name, plant), sources = _plant_of(diagram), diagram.sources()
+    (name, plant), sources = plant_of(diagram), diagram.sources()
     return {player: split(sources[f"{name}.{plant.port_name(player, 'update')}"])[0] for player in plant.players}
 
 
@@ -43,7 +36,7 @@ def rates(diagram: Diagram) -> dict[str, float]:
 def with_optimizer(design: Design, kind: str, factor: float = 1.0) -> Design:
     """At the design's learning rates times `factor`. A block of that kind already in place keeps its other settings."""
     diagram = design.diagram
-    name, plant = _plant_of(diagram)
+    name, plant = plant_of(diagram)
     last = _last_blocks(diagram)
     rebuilt = diagram.remove(other for other in diagram.blocks if _is_wired_controller(diagram, other))
     for player, old in last.items():

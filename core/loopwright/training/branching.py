@@ -1,6 +1,5 @@
 """Makes a new run out of another's checkpoint. It is then resumed like any other."""
 
-import datetime
 import json
 import os
 import re
@@ -20,7 +19,7 @@ from loopwright.project.naming import describe_optimizers
 from loopwright.project.project import Project
 from loopwright.project.project_file import save_project
 from loopwright.project.run import Run
-from loopwright.project.run_folder import RunFolder, Status, drafting
+from loopwright.project.run_folder import RunFolder, Status, drafting, now
 from loopwright.training.gains import differences, gain_changes
 
 _PLAIN_LINE = re.compile(rb'\{"step":(\d+),"(?!event)')
@@ -47,7 +46,7 @@ def branch(parent: Run, step: int, values: Mapping[str, Any], target: Path, prog
     info = parent.info.changed(
         name=f"{describe_optimizers(project.diagram)} from {parent.folder.path.name}",
         origin=f"{parent.info.name} ({parent.folder.path.name}) at step {step:,}",
-        created=datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
+        created=now(),
         status=Status.STOPPED,
         message="",
     )

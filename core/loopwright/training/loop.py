@@ -1,9 +1,6 @@
 """The training loop: steps, samples, measurements, checkpoints, and the user's commands between steps."""
 
 import contextlib
-import datetime
-import importlib.metadata
-import platform
 import queue
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -191,13 +188,11 @@ class Training:
 
 
 def _describe(trainer: Trainer, examiner: Examiner | None) -> RunInfo:
-    libraries = {name: importlib.metadata.version(name) for name in ("loopwright", "torch", "numpy", "numba")}
-    return RunInfo(
-        name=describe_optimizers(trainer.project.diagram),
-        created=datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
-        seed=trainer.project.training.seed,
-        device=str(trainer.device),
-        data=tuple(data.description for data in trainer.data),
-        versions={"python": platform.python_version(), **libraries},
-        hallucination_floor=examiner.floor if examiner else None,
+    return RunInfo.begun(
+        describe_optimizers(trainer.project.diagram),
+        str(trainer.device),
+        (data.description for data in trainer.data),
+        trainer.project.training.seed,
+        examiner.floor if examiner else None,
+        libraries=("loopwright", "torch", "numpy", "numba"),
     )

@@ -62,7 +62,7 @@ class Trainer(Rig):
         return self.model.after_step(self.step)
 
     def _governors(self) -> dict[str, Governor]:
-        return governors_in(self.programs, dict(self.project.sections()))
+        return governors_in(self.programs, self.project.diagram)
 
     def advance(self) -> dict[str, float]:
         """Take one step, and return what to log of it. Raises `Diverged`."""

@@ -7,6 +7,7 @@ import numpy as np
 from loopwright.data.dataset import DataBlock, Dataset
 from loopwright.diagram.netlist import Floats
 from loopwright.diagram.parameters import parameter
+from loopwright.progress import Progress, silent
 
 HELD_OUT = 10_000
 
@@ -28,7 +29,7 @@ class Mixture(DataBlock):
     def centres(self) -> Floats:
         raise NotImplementedError
 
-    def load(self) -> Dataset:
+    def load(self, progress: Progress = silent) -> Dataset:
         modes, random = self.centres().astype(np.float32), np.random.default_rng(0)
         labels = random.integers(len(modes), size=self.points + HELD_OUT)
         points = modes[labels] + self.sigma * random.standard_normal((len(labels), 2), np.float32)

@@ -32,10 +32,7 @@ class ImageFolder(DataBlock):
     background: Literal["white", "black"] = parameter("white", "What shows through transparent images.")
     broken: Literal["stop", "skip"] = parameter("stop", "What to do at an image that cannot be read.")
 
-    def load(self) -> Dataset:
-        return self.load_with_progress(silent)
-
-    def load_with_progress(self, progress: Progress) -> Dataset:
+    def load(self, progress: Progress = silent) -> Dataset:
         if not self.folder:
             raise LoopwrightError("Choose a folder of images.")
         listing = list_images(Path(self.folder), progress)
@@ -77,7 +74,7 @@ class CsvPoints(DataBlock):
         "keep", "Keep the values, or give each axis mean 0 and spread 1. GAN and DDPM cope with any units."
     )
 
-    def load(self) -> Dataset:
+    def load(self, progress: Progress = silent) -> Dataset:
         if not self.file:
             raise LoopwrightError("Choose a table of points.")
         points, columns = read_points(Path(self.file), (self.x, self.y), self.header, self.decimal)

@@ -44,7 +44,7 @@ class Published(DataBlock):
     def read(self, name: str, folder: Path) -> Dataset:
         return read_idx_folder(name, folder)
 
-    def load(self) -> Dataset:
+    def load(self, progress: Progress = silent) -> Dataset:
         if self.folder:
             return self.read(f"{self.title} from the folder {Path(self.folder).name}", Path(self.folder))
         if not self.is_downloaded():
@@ -86,8 +86,8 @@ class WithFallback(Published):
     def _falls_back(self) -> bool:
         return not self.folder and self.pinned().source == self.fallback
 
-    def load(self) -> Dataset:
-        return self.read_fallback() if self._falls_back() else super().load()
+    def load(self, progress: Progress = silent) -> Dataset:
+        return self.read_fallback() if self._falls_back() else super().load(progress)
 
     def summary(self) -> str:
         return f"{self.fallback} digits" if self._falls_back() else super().summary()

@@ -1,5 +1,6 @@
 """Blocks that hold a diagram, and the ports through which it meets the outside."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from pydantic import model_validator
@@ -67,6 +68,14 @@ class SubDiagram(Composite):
     def summary(self) -> str:
         count = len(self.diagram.blocks) - len(self.inputs() + self.outputs())
         return f"{count} block{'s' * (count != 1)} inside"
+
+
+def blocks_within(diagram: Diagram, prefix: str = "") -> Iterator[tuple[str, Block]]:
+    """At every depth, by their full names."""
+    for name, node in diagram.blocks.items():
+        yield prefix + name, node.params
+        if isinstance(node.params, SubDiagram):
+            yield from blocks_within(node.params.diagram, f"{prefix}{name}.")
 
 
 class Wiring:
