@@ -9,7 +9,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QMenu
 
 import gestures as user
-from diagrams import small_ring
+from diagrams import block, small_ring, with_optimizer
 from exported import column, is_on_white, places_of, rows, texts
 from loopwright.export import chart
 from loopwright.export.tables import save_chart_data
@@ -70,6 +70,7 @@ def test_the_training_plot_is_as_on_screen_but_on_white(window, export):
 
 
 def test_every_control_plot_has_its_labels_and_its_data(qtbot, window, export):
+    window.document.edit("SGD", with_optimizer(small_ring(), block("sgd", lr=1e-3)))  # whose map is quick
     tables = {}
     for number, view in enumerate(VIEWS):
         window.response.choose(view)

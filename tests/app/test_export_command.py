@@ -10,10 +10,11 @@ import safetensors.torch
 import torch
 from PIL import Image, ImageSequence
 
-from diagrams import block, small_ring
+from diagrams import block, small_ring, with_optimizer
 from exported import column, is_on_white, places_of, rows, texts
 from loopwright.export.chart import BLUE, GREEN, ORANGE
-from loopwright.project.project_file import save_project
+from loopwright.optim.blocks.base import Optimizer
+from loopwright.project.project_file import open_project, save_project
 from loopwright.project.run import Run
 from loopwright_app.cli import main
 from made_runs import MARKUP, contents, made_run
@@ -55,6 +56,29 @@ def test_a_project_gives_the_response_that_simulate_does(export, call):
     assert column(table, "response").tolist() == simulated["traces"]["response"]
     words = set(texts(export("example:paper-ddpm --out response.SVG")))
     assert {"response", "reference", "seconds (100 steps each)"} <= words
+
+
+def test_the_control_plots_are_those_of_the_simulated_loop(export, call, styled):
+    values = "--set opt_g.lr=2e-3"
+    simulated = json.loads(call(f"simulate ring.loop {values} --json"))
+    bode = export(f"ring.loop {values} --what bode --out bode.csv")
+    gain, phase = (column(bode, f"open loop ({name})") for name in ("gain, dB", "phase, °"))
+    assert 180 + phase[np.abs(gain).argmin()] == pytest.approx(simulated["phase_margin_degrees"], abs=3)
+    for what, series in (("poles", "poles ×"), ("locus", "now ■")):
+        table = rows(export(f"ring.loop {values} --what {what} --out {what}.csv"))
+        slowest = max(float(row["Re s, 1/s"]) for row in table if row["series"] == series)
+        assert slowest == pytest.approx(simulated["poles_s"][0][0], abs=1e-4)
+    assert {"real", "imaginary", "open loop"} <= set(texts(export("ring.loop --what nyquist --out n.svg")))
+
+
+def test_the_stability_map_turns_unstable_at_the_gain_margin(export, call, styled):
+    save_project(with_optimizer(open_project("example:paper-ddpm"), block("sgd", lr=1e-3)), Path("one.loop"))
+    (name,) = open_project("one.loop").diagram.find(Optimizer)
+    limit = 1e-3 * json.loads(call("simulate one.loop --json"))["gain_margin"]
+    table = rows(export(f"one.loop --what map --axes {name}.weight_decay,{name}.lr --out map.csv"))
+    up = list(table[0])[1]
+    assert up == f"Learning rate ({name})"
+    assert min(float(row[up]) for row in table if row["verdict"] == "unstable") == pytest.approx(limit, rel=0.15)
 
 
 def test_runs_are_overlaid_as_the_window_left_them(export, runs):
@@ -112,7 +136,7 @@ def test_the_diagram_needs_no_display_and_its_notes_stay_text(tmp_path):
     assert ', sans-serif"' in (tmp_path / "a.svg").read_text("utf-8")
 
 
-def test_bad_input_is_named_and_changes_nothing(call, runs, tmp_path):
+def test_bad_input_is_named_and_changes_nothing(call, runs, tmp_path, styled):
     Path("old.pdf").write_text("old")
     before = contents(tmp_path), set(tmp_path.iterdir())
     for line, cause in {
@@ -125,6 +149,10 @@ def test_bad_input_is_named_and_changes_nothing(call, runs, tmp_path):
         "ring.runs --smoothing nan --out a.pdf": "from 0 to 1",
         "ring.runs --size 3 --out a.pdf": "as in 3.25x2.5",
         "ring.runs --log-y --out a.csv": "--log-y has no bearing",
+        "ring.loop --what bode --axes a,b --out a.pdf": "--axes has no bearing",
+        "ring.loop --what map --axes opt_g.lr --out a.pdf": "takes two parameters",
+        "ring.loop --what map --axes opt_g.lr,opt_d.rl --out a.pdf": "Did you mean 'opt_d.lr'",
+        "ring.loop --what map --axes opt_g.lr,all.lr --out a.pdf": "two different parameters",
         "ring.runs --out a.gif": "There are 3 runs here",
         "ring.runs/003 --out a.gif": "samples from two steps",
         "ring.runs/001 --what samples --step 15 --out a.png": "The last before it are at 10",

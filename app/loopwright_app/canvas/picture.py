@@ -2,29 +2,33 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize, Qt
+from PySide6.QtCore import QBuffer, QCoreApplication, QMarginsF, QRectF, QSize, Qt
 from PySide6.QtGui import QFont, QFontInfo, QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
 
 from loopwright.diagram.graph import Diagram
 from loopwright.errors import LoopwrightError
+from loopwright.export.chart import PICTURES
 from loopwright.files import write_atomically
 from loopwright_app import theme
 from loopwright_app.canvas.drawing import Drawing
 
-SUFFIXES = ".svg", ".pdf", ".png"
 PNG_SCALE, PNG_LONGEST_SIDE, UNITS_PER_INCH = 3, 8000, 96
+
+
+def application() -> QCoreApplication:
+    """The window's, or else one that needs no display."""
+    return QApplication.instance() or QApplication(["loopwright", "-platform", "offscreen"])
 
 
 def save_diagram(diagram: Diagram, path: Path) -> None:
     """As SVG, PDF or PNG, by the suffix."""
-    if (suffix := path.suffix.lower()) not in SUFFIXES:
+    if (suffix := path.suffix.lower()) not in PICTURES:
         raise LoopwrightError(f"{path.name}: a diagram is saved as .svg, .pdf or .png.")
     if not diagram.blocks:
         raise LoopwrightError("The diagram is empty, so there is nothing to draw.")
-    if QApplication.instance() is None:
-        QApplication(["loopwright", "-platform", "offscreen"])
+    application()
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     with theme.on_paper():

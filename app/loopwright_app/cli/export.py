@@ -27,10 +27,19 @@ from loopwright_app.readouts import measures_of
 
 _PLOTS = (*PICTURES, ".csv")
 _QUANTITIES = {"losses": "loss/", "gradients": "gradient/", "scopes": "scope/"}
+_CONTROL_PLOTS = {
+    "bode": "Bode",
+    "nyquist": "Nyquist",
+    "poles": "Poles, zeros",
+    "locus": "Root locus",
+    "map": "Stability map",
+}
+_OF_PROJECTS = ("response", *_CONTROL_PLOTS, "diagram")
 # What can be written, in which kinds of file, and the options that bear on it.
 _CURVE_OPTIONS = ("--smoothing", "--log-x", "--log-y", "--time", "--over-seeds", "--size")
 _KINDS = {
-    "response": (_PLOTS, ("--set", "--size")),
+    **dict.fromkeys(_OF_PROJECTS, (_PLOTS, ("--set", "--size"))),
+    "map": (_PLOTS, ("--set", "--size", "--axes")),
     "diagram": (PICTURES, ("--set",)),
     "metrics": ((".csv",), ()),
     "table": ((".csv",), ("--over-seeds",)),
@@ -62,6 +71,7 @@ def export(
         int | None, typer.Option(min=0, help="Of the samples or the weights. The last if left out.")
     ] = None,
     network: Annotated[str, typer.Option(help="Only this network's weights, such as generator.")] = "",
+    axes: Annotated[str, typer.Option(metavar="X,Y", help="The map's parameters, such as opt_g.lr,all.beta1.")] = "",
     smoothing: Annotated[
         float | None, typer.Option(help=f"The moving mean's width, as a share of the run. {USUAL_SHARE} if left out.")
     ] = None,
@@ -84,8 +94,9 @@ def export(
         raise LoopwrightError(f"Cannot write {what} as {shorten(out.name)}: use {', '.join(suffixes)}.")
     if what != "table" and suffix == ".csv":  # a table holds the values as they were logged
         options = tuple(option for option in options if option not in _CURVE_OPTIONS)
-    given = assignments, step is not None, network, smoothing is not None, log_x, log_y, by_time, over_seeds, size
-    for option, value in zip(("--set", "--step", "--network", *_CURVE_OPTIONS), given, strict=True):
+    given = {"--set": assignments, "--step": step is not None, "--network": network, "--axes": axes}
+    given |= zip(_CURVE_OPTIONS, (smoothing is not None, log_x, log_y, by_time, over_seeds, size), strict=True)
+    for option, value in given.items():
         if value and option not in options:
             raise LoopwrightError(f"{option} has no bearing on {what} in a {suffix} file.")
     if smoothing is not None and not 0 <= smoothing <= 1:
@@ -96,11 +107,11 @@ def export(
     viewing = Viewing(USUAL_SHARE if smoothing is None else smoothing, log_x, log_y, by_time, over_seeds)
     with _folder_for(out), progress_display() as progress:
         job, runs = _Job(what, out, step, network, viewing, _inches(size), progress), []
-        if what in ("response", "diagram"):
+        if what in _OF_PROJECTS:
             if len(sources) > 1:
-                raise LoopwrightError(f"The {what} is of one project or run.")
+                raise LoopwrightError(f"--what {what} takes one project or run.")
             file = sources[0] if is_project else str(Run(Path(sources[0]), whole=False).folder.project_file)
-            job.of_project(load(file, parse_values(assignments)))
+            job.of_project(load(file, parse_values(assignments)), _two_keys(axes))
         else:
             job.of_runs(runs := [run for source in sources for run in _runs_in(source, progress)])
     if as_json:
@@ -138,13 +149,19 @@ class _Job:
     def is_table(self) -> bool:
         return self.out.suffix.lower() == ".csv"
 
-    def of_project(self, project: Project) -> None:
+    def of_project(self, project: Project, axes: list[str]) -> None:
         if self.what == "diagram":
-            _save_diagram(project, self.out)
-        elif self.is_table:
-            tables.save_chart_data([curves.response_chart(project)], self.out)
+            with _needing_qt():
+                from loopwright_app.canvas.picture import save_diagram
+            save_diagram(project.diagram, self.out)
+            return
+        if self.what == "response":
+            charts = [curves.response_chart(project)]
         else:
-            self._draw(curves.response_chart(project))
+            with _needing_qt():
+                from loopwright_app.export.control_plots import control_charts
+            charts = control_charts(project, _CONTROL_PLOTS[self.what], axes, self.progress)
+        tables.save_chart_data(charts, self.out) if self.is_table else self._draw(charts)
 
     def of_runs(self, runs: list[Run]) -> None:
         run, progress = runs[0], self.progress
@@ -184,12 +201,12 @@ class _Job:
         name = {"losses": "loss", "gradients": "gradient norm", "scopes": "RMS"}.get(self.what, self.what)
         if measure := measures_of(truths.pop()).get(prefix):
             name = ", ".join(filter(None, [measure.label, measure.unit]))
-        self._draw(curves.overlay_chart(Overlay(runs, prefix, self.viewing), name))
+        self._draw([curves.overlay_chart(Overlay(runs, prefix, self.viewing), name)])
 
-    def _draw(self, chart: Chart) -> None:
+    def _draw(self, charts: list[Chart]) -> None:
         from loopwright.export.drawing import save_charts
 
-        save_charts([chart], self.out, self.progress, size=self.size)
+        save_charts(charts, self.out, self.progress, size=self.size)
 
 
 def _runs_in(source: str, progress: Progress) -> list[Run]:
@@ -208,6 +225,13 @@ def _runs_in(source: str, progress: Progress) -> list[Run]:
     return runs
 
 
+def _two_keys(axes: str) -> list[str]:
+    keys = [key.strip() for key in axes.split(",") if axes]
+    if axes and len(keys) != 2:
+        raise LoopwrightError(f"--axes takes two parameters, as in opt_g.lr,opt_d.lr; got {shorten(axes)}.")
+    return keys
+
+
 def _inches(size: str) -> tuple[float, float] | None:
     if not size:
         return None
@@ -220,10 +244,10 @@ def _inches(size: str) -> tuple[float, float] | None:
     return width, height
 
 
-def _save_diagram(project: Project, path: Path) -> None:
-    """Qt draws it, as on the canvas, but needs no display for that."""
+@contextlib.contextmanager
+def _needing_qt() -> Iterator[None]:
+    """Around an import of what draws as the window does. That takes Qt's libraries, but no display."""
     try:
-        from loopwright_app.canvas.picture import save_diagram
+        yield
     except ImportError:
         raise LoopwrightError(system.library_advice(system.missing_libraries())) from None
-    save_diagram(project.diagram, path)
