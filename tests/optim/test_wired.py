@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from diagrams import OPTIMIZERS, block, diagram
+from loopwright.diagram import cpu_kernel
 from loopwright.diagram.blocks.nesting import Wiring
 from loopwright.diagram.compiler import compile_block, compile_controllers
+from loopwright.optim.threads import _parallel_for
 from loopwright.optim.update import apply_update
 from loopwright.training.devices import available_devices
 
@@ -162,3 +164,65 @@ def test_the_torch_back_end_agrees_with_the_compiled_one(one, device):
     strided = torch.ones(300, 2, device=device).T  # the compiled kernel takes only contiguous tensors
     program = compile_block(one)
     torch.testing.assert_close(trained(program, strided), trained(program, torch.ones(2, 300)), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["adam", "fuzzy-pid"])
+def test_threads_change_neither_the_weights_nor_the_scopes(kind):
+    program = controller(
+        {"clip": block("clip", by="norm"), "opt": block(kind), "scope": block("scope")},
+        "net.gradient>clip.in clip.out>opt.gradient opt.update>net.update opt.update>scope.in",
+    )
+    sizes, before = [3, 0, 100_003, 4096, 17, 50_000], torch.get_num_threads()
+    gradients = torch.randn(2, sum(sizes), generator=torch.Generator().manual_seed(0))
+
+    def stepped(threads, sizes):
+        weights, states = torch.zeros(sum(sizes)), [{} for _ in sizes]
+        torch.set_num_threads(threads)
+        try:
+            entries = (list(zip(weights.split(sizes), one.split(sizes), states, strict=True)) for one in gradients)
+            return weights, [apply_update(program, entry) for entry in entries]
+        finally:
+            torch.set_num_threads(before)
+
+    weights, scopes = stepped(1, sizes)
+    for threads in (2, 5):
+        other_weights, other_scopes = stepped(threads, sizes)
+        assert torch.equal(other_weights, weights)
+        assert other_scopes == scopes
+    torch.testing.assert_close(stepped(3, [sum(sizes)])[0], weights, atol=1e-9, rtol=1e-5)
+    assert weights.count_nonzero() == len(weights)
+    assert _parallel_for() is not None
+
+
+def test_gains_compile_nothing():
+    def step(**gains):
+        apply_update(compile_block(block("fuzzy-pid", **gains)), [(torch.zeros(3), torch.ones(3), {})])
+        return cpu_kernel._kernel.cache_info().misses
+
+    assert step() == step(lr=0.3, kp=2, ki=1, kd=7, momentum=0.5, phi=2, span=0.1)
+
+
+def test_look_ups_in_series_and_at_other_scales_agree_with_torch():
+    wiring = Wiring()
+    x = wiring.input("in")
+    wiring.add("first", block("fuzzy-gains"), x, x)
+    wiring.add("beside", block("fuzzy-gains", phi=0.5), x, x)
+    wiring.add("after", block("fuzzy-gains", phi=1), "first.ki", "beside.kd")
+    wiring.output("out", wiring.add("sum", block("sum"), "after.kp", "beside.kp"))
+    program = compile_block(block("subdiagram", diagram=wiring.diagram()))
+    torch.testing.assert_close(trained(program, torch.ones(2, 300)), trained(program, torch.ones(300, 2).T))
+
+
+def test_sizes_that_do_not_match_are_refused_before_any_weight_moves():
+    program, state, weights = compile_block(block("adam")), {}, torch.zeros(40)
+    apply_update(program, [(torch.zeros(3), torch.ones(3), state)])
+    with pytest.raises(ValueError, match="not that of a parameter with 40 weights"):
+        apply_update(program, [(weights, torch.ones(40), {}), (weights, torch.ones(40), state)])
+    with pytest.raises(ValueError, match="cannot take a gradient of 3 numbers"):
+        apply_update(program, [(weights, torch.ones(3), {})])
+    assert not weights.any()
+
+
+def test_an_update_leaves_the_processor_its_subnormal_numbers():
+    apply_update(compile_block(block("adam")), [(torch.zeros(3), torch.ones(3), {})])
+    assert np.float32(1e-38) * np.float32(0.01) > 0

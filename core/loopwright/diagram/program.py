@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -30,6 +31,24 @@ class Program:
     @property
     def first_computed(self) -> int:
         return len(self.inputs) + len(self.memories)
+
+    @cached_property
+    def noises(self) -> list[str]:
+        return [name for name in self.inputs if name.startswith("noise:")]
+
+    @cached_property
+    def memory_rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.memories)}
+
+    @cached_property
+    def cells(self) -> Floats:
+        """(side, side, tables, 4): c of c₀ + c₁·y + c₂·x + c₃·x·y, so that a look-up reads memory in one place."""
+        if not len(self.tables):
+            return np.zeros((1, 1, 0, 4))
+        tables = np.pad(self.tables.transpose(1, 2, 0), [(0, 1), (0, 1), (0, 0)], "edge")  # the far edges are cells too
+        along = np.diff(tables, axis=1)
+        terms = tables[:-1, :-1], along[:-1], np.diff(tables[:, :-1], axis=0), np.diff(along, axis=0)
+        return np.ascontiguousarray(np.stack(terms, axis=-1))
 
     def coefficients(self, step: int) -> Floats:
         values = self.constants.copy()

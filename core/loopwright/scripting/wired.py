@@ -103,7 +103,7 @@ def from_project(
     optimizer = WiredOptimizer(params, opened.diagram, player)
     governor = governors_in(programs, opened.diagram).get(player)
     if governor and loss_fn:
-        from loopwright.scripting.governed import GovernedSteps  # brings numba, which is slow to import
+        from loopwright.scripting.governed import GovernedSteps  # slow to import
 
         optimizer._governed = GovernedSteps(optimizer, player, tuple(programs), loss_fn, governor)
     elif governor:
