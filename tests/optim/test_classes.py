@@ -209,6 +209,6 @@ def test_the_examples_in_docstrings(module):
 
 def test_the_classes_load_no_heavy_library():
     code = (
-        "import sys; from loopwright import optim; optim.PID; print(*{'llvmlite', 'control', 'PySide6'} & {*sys.modules})"
+        "import sys; from loopwright import optim; optim.PID; print(*{'llvmlite','control','PySide6'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -72,6 +72,7 @@ def test_a_run_holds_on_to_nothing_as_it_goes(tmp_path):
     def count(_, share):
         if share in (0.5, 1):
             gc.collect()
+            sys._clear_type_cache()  # it keeps up to 4,096 of the names that C code looks up
             held[share] = sys.getallocatedblocks()
 
     gc.freeze()  # or each collection would go through every library

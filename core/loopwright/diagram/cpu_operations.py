@@ -58,7 +58,9 @@ def _transposed(fours: list[Value]) -> list[Value]:
         """Within each group of four lanes, where shuffles are cheap. Picks from 4 up are of `right`."""
         return left.shuffled(right, [at + i % 4 + i // 4 * lanes for at in range(0, lanes, 4) for i in picks])
 
-    halves = [(mixed(rows[0], rows[1], picks), mixed(rows[2], rows[3], picks)) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
+    halves = [
+        (mixed(rows[0], rows[1], picks), mixed(rows[2], rows[3], picks)) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))
+    ]
     return [mixed(*half, picks) for half in halves for picks in ((0, 1, 4, 5), (2, 3, 6, 7))]
 
 

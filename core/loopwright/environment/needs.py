@@ -44,7 +44,7 @@ def requirements(extra: str = "") -> list[Requirement]:
 
 def extras() -> dict[str, list[Requirement]]:
     names = metadata.metadata("loopwright").get_all("Provides-Extra") or ()
-    return {name: requirements(name) for name in names if name != "dev"}
+    return {name: requirements(name) for name in names if name not in ("dev", "benchmarks")}
 
 
 def survey(python: str, extras_folder: str = "", progress: Progress = silent) -> Versions:
