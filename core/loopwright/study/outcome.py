@@ -18,7 +18,10 @@ def outcome_of(run: Run) -> Outcome:
     names = [name for name in run.names() if "/" not in name and name != "seconds"] + run.names("loss/")
     is_done = info.status is Status.DONE
     figures = {name: run.final(name) for name in names if is_done}
-    choices = frontier(run.choices) if is_done else []
+    settings = run.project.training
+    # A stop adds a checkpoint and a measure. The results should not depend on whether there was one.
+    planned = [one for one in run.choices if one.step % settings.checkpoint_every == 0 or one.step == run.step]
+    choices = frontier(planned) if is_done else []
     is_tilted = bool(truth and choices and not find_model(run.project.diagram)[1].trains_on_alpha())
     if is_tilted and (stored := stored_frontier(run)):
         points = zip(*(stored.alpha[name].tolist() for name in ("setting", "hallucination", "creativity")), strict=True)
@@ -45,7 +48,10 @@ def outcome_of(run: Run) -> Outcome:
 def _thinned(run: Run, name: str) -> Curve:
     """Means over stretches that are the same for every seed."""
     steps, values = run.series(name)
-    steps, values = steps[np.isfinite(values)], values[np.isfinite(values)]
+    settings = run.project.training
+    is_planned = (steps % settings.measure_every == 0) | (steps % settings.checkpoint_every == 0) | (steps == run.step)
+    kept = np.isfinite(values) & (is_planned | is_under(name, "loss"))
+    steps, values = steps[kept], values[kept]
     stretch = max(-(-run.total_steps // POINTS), 1) if is_under(name, "loss") or len(steps) > POINTS else 1
     ends, places = np.unique(np.minimum(np.ceil(steps / stretch) * stretch, run.total_steps), return_inverse=True)
     means = np.bincount(places, values / np.bincount(places)[places])
