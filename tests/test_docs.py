@@ -3,8 +3,14 @@ import runpy
 from pathlib import Path
 
 import pytest
+import typer
+
+from loopwright_app.cli import app
 
 ROOT = Path(__file__).parents[1]
+each_page = pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
 
 
 def test_the_page_of_blocks_and_the_schema_are_current():
@@ -13,10 +19,25 @@ def test_the_page_of_blocks_and_the_schema_are_current():
         assert file.read_text(encoding="utf-8") == make(), "run: python docs/make_blocks.py"
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+@each_page
+def test_the_commands_and_their_options_exist(page):
+    commands = typer.main.get_group(app).commands
+    for name, rest in re.findall(r"(?:^|`)loopwright ([a-z-]+)(?=[ `\n])([^`#\n]*)", page.read_text("utf-8"), re.M):
+        known = {option for parameter in commands[name].params for option in parameter.opts}
+        assert set(re.findall(r"(?<!\S)--[a-z-]+", rest)) <= known
 
 
 def test_the_optimizer_guide_runs():
@@ -25,10 +46,3 @@ def test_the_optimizer_guide_runs():
         re.search(r"```python\n(.*?)```", (ROOT / "docs" / "optimizers.md").read_text(encoding="utf-8"), re.S)[1], names
     )
     assert names["loss"] < 1e-3
-
-
-def test_the_guide_to_the_measured_plant_runs():
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "plant.md").read_text(encoding="utf-8"), re.S)[1], names)
-    assert 0.01 < names["limit"] < 10
-    assert names["optimizer"].param_groups[0]["lr"] == names["best"].lr

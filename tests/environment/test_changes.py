@@ -77,6 +77,14 @@ def test_extras_bring_only_what_is_missing_and_reach_the_worker(publish, monkeyp
     subprocess.run(module_command("part.__init__"), check=True, capture_output=True)
 
 
+def test_extras_go_to_the_window_too_when_the_worker_has_another_python(monkeypatch):
+    served = []
+    monkeypatch.setattr(changes, "_with_extras", lambda choice, python, _: served.append(python) or choice)
+    Choice(python=sys.executable).save()
+    changes.install_extras()
+    assert served == ["", sys.executable]  # the window reads logs itself
+
+
 @pytest.mark.parametrize(("code", "cause"), [(None, "No matching distribution"), ("1 / 0", "ZeroDivisionError")])
 def test_extras_that_cannot_be_fetched_or_loaded_change_nothing(publish, code, cause):
     if code:

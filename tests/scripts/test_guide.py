@@ -20,6 +20,7 @@ def test_the_guide_runs(tmp_path, monkeypatch):
     assert list(gan.events["probe"][0][1]["margins"]) == ["discriminator", "generator"]
     assert gan.samples(100)["points"].shape == (64, 2)
     assert 0.1 < names["limit"] < 100
+    assert names["optimizer"].param_groups[0]["lr"] == names["best"].lr
 
 
 def test_importing_the_library_loads_nothing_heavy():
