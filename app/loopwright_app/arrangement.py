@@ -26,10 +26,12 @@ _SHARES = {
 class Arrangement:
     def __init__(self, window: "MainWindow") -> None:
         self._window, self._is_language = window, False
+        self._docked = QByteArray()
         self.splitters: dict[str, QSplitter] = {}
         plots = self._split("plots", _DOWN, window.response, window.training)
         results = self._split("results", _ACROSS, plots, _column(window.samples, window.text))
-        window.setCentralWidget(_column(window.banner, self._split("work", _DOWN, window.canvas, results)))
+        work = self._split("work", _DOWN, window.canvas, results)
+        window.setCentralWidget(_column(window.banner, work, window.studies.page))
         lists = self._split("lists", _DOWN, window.block_palette, window.runs)
         controls = self._split("controls", _DOWN, window.inspector, _column(window.alpha, window.frontier))
         self._docks = [
@@ -81,14 +83,27 @@ class Arrangement:
                 (language if is_language else usual).show()
             self._share()
 
+    def show_study(self, is_shown: bool) -> None:
+        """It takes the place of all the other panels."""
+        window, page = self._window, self._window.studies.page
+        window.enlarger.restore()
+        if is_shown == page.isHidden():
+            if is_shown:
+                self._docked = window.saveState()
+            page.hide()
+            for widget in (self.splitters["work"], *self._docks):
+                widget.setVisible(not is_shown)
+            page.show() if is_shown else window.restoreState(self._docked)
+
     def reset(self) -> None:
         self._window.enlarger.restore()
+        self._window.studies.show(False)
         preferences().remove("layout")
         self._window.resizeDocks(self._docks, DOCK_WIDTHS, _ACROSS)
         self._share()
 
     def remember(self) -> None:
-        self._window.enlarger.restore()
+        self.show_study(False)
         stored = preferences()
         stored.setValue("layout/geometry", self._window.saveGeometry())
         stored.setValue("layout/docks", self._window.saveState())

@@ -15,6 +15,7 @@ from loopwright.language import documents
 from loopwright.language.blocks import TextFiles
 from loopwright.logs.log import looks_like_log
 from loopwright.project.followed import runs_at
+from loopwright.study.folder import study_at
 from loopwright_app.canvas.offers import built_in
 from loopwright_app.canvas.view import Canvas
 from loopwright_app.filing import Filing
@@ -26,6 +27,7 @@ class FileDrops(QObject):
     failed = Signal(str)
     runs_dropped = Signal(Path)
     log_dropped = Signal(Path)
+    study_dropped = Signal(Path)
 
     def __init__(self, window: QWidget, filing: Filing, canvas: Canvas) -> None:
         super().__init__(window)
@@ -61,6 +63,8 @@ class FileDrops(QObject):
     def _open(self, path: Path) -> None:
         if runs_at(path):
             self.runs_dropped.emit(path)
+        elif study := study_at(path.parent if path.name == "study.json" else path):
+            self.study_dropped.emit(study)
         elif looks_like_log(path):
             self.log_dropped.emit(path)
         elif path.is_dir():

@@ -21,6 +21,7 @@ from loopwright_app.preferences import recent_projects, remember_project
 from loopwright_app.recovery import Recovery
 from loopwright_app.runs.library import RunLibrary
 from loopwright_app.runs.session import Session, State
+from loopwright_app.studies.session import StudySession
 from loopwright_app.waiting import wait_for
 
 PROJECT_FILES = "Loopwright projects (*.loop)"
@@ -38,9 +39,12 @@ class Filing(QObject):
     noticed = Signal(str)
     saved = Signal()
 
-    def __init__(self, window: QWidget, document: Document, library: RunLibrary, session: Session) -> None:
+    def __init__(
+        self, window: QWidget, document: Document, library: RunLibrary, session: Session, study: StudySession
+    ) -> None:
         super().__init__(window)
         self._window, self._document, self._library, self._session = window, document, library, session
+        self._study = study
         self.recovery = Recovery(document)
         self.recovery.failed.connect(self.failed)
 
@@ -133,6 +137,7 @@ class Filing(QObject):
             document.become(project)
             self.recovery.write()
             self._library.gather(self._relocate)
+            self._study.gather()
         except Cancelled:
             self.failed.emit("The project is saved, but not all its runs are with it. Save again to bring them.")
             return False
@@ -162,6 +167,10 @@ class Filing(QObject):
             try:
                 wait_for(self._window, "Stopping the worker", self._await_worker)
             except Cancelled:
+                return False
+        if self._study.is_busy:
+            question = "The study is still running. Stop it? It can go on later from where it is."
+            if self._ask(question, Answer.Yes | Answer.Cancel) != Answer.Yes or not self._study.finish():
                 return False
         if not self.has_unsaved_work:
             return True

@@ -17,6 +17,7 @@ from loopwright.files import data_folder
 from loopwright.project.project import FORMAT, Project
 from loopwright.project.project_file import read_versioned, write_versioned
 from loopwright.project.run_folder import list_runs
+from loopwright.study.folder import study_at
 from loopwright_app.document import Document
 
 DELAY_MS = 1000
@@ -33,7 +34,7 @@ class Draft(Settings):
 
     @property
     def has_work(self) -> bool:
-        return self.edited is not None or bool(list_runs(self.scratch))
+        return self.edited is not None or bool(list_runs(self.scratch) or study_at(self.scratch))
 
     def is_of(self, path: Path) -> bool:
         return self.path is not None and self.path.resolve() == path.resolve()

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from loopwright.project.followed import runs_at
 from loopwright.project.loops import programs_of, python_lines
 from loopwright.project.project_file import EXAMPLE_PREFIX, example_names, open_project
+from loopwright.study.folder import study_at
 from loopwright_app.dialogs import Answer, ask
 
 if TYPE_CHECKING:
@@ -56,6 +58,9 @@ class ScriptTools(QObject):
     def show_only(self, folder: Path) -> None:
         """Follow it with the canvas and its verdict out of sight, since they are of another network."""
         window = self._window
+        if not runs_at(folder) and study_at(folder):
+            window.studies.open_folder(folder)
+            return
         window.library.follow_folder(folder)
         window.enlarger.enlarge(window.training, window.samples, window.runs, hiding=window.status)
 

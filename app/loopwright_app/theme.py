@@ -113,6 +113,9 @@ QComboBox {{ padding-right: 0; selection-background-color: {BORDER}; combobox-po
 QComboBox::drop-down {{ border: none; width: 16px; }}
 QComboBox QListView {{ background: {PANEL}; border: 1px solid {FAINT}; }}
 QPushButton:disabled {{ color: {FAINT}; border-color: {RAISED}; }}
+QPushButton#primary {{ background: {BLUE}; color: {GROUND}; font-weight: 600; }}
+QPushButton#primary:focus {{ border-color: {TEXT}; }}
+QPushButton#primary:disabled {{ background: {RAISED}; color: {FAINT}; }}
 QPushButton::menu-indicator {{ width: 0; }}
 QTextEdit#passage {{ background: {GROUND}; border: none; border-radius: 4px; font-size: 14px; }}
 QHeaderView::section {{ background: {PANEL}; color: {MUTED}; font-size: 11px; border: none; padding: 2px 4px; }}

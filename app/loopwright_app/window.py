@@ -40,6 +40,8 @@ from loopwright_app.scripts import ScriptTools
 from loopwright_app.setup.tools import SetupTools
 from loopwright_app.simulator import Simulator
 from loopwright_app.status import StatusBar
+from loopwright_app.studies.session import StudySession
+from loopwright_app.studies.tools import StudyTools
 
 WORKER_DELAY_MS = 1000  # the first plot gets the processor before torch loads
 
@@ -51,7 +53,8 @@ class MainWindow(QMainWindow):
         self.document = Document(self)
         self.library = RunLibrary(self.document)
         self.session = Session(self.document, self.library)
-        self.filing = Filing(self, self.document, self.library, self.session)
+        self.study_session = StudySession(self, self.document, self.library)
+        self.filing = Filing(self, self.document, self.library, self.session, self.study_session)
         self.scene = DiagramScene(self.document)
         self.block_palette = Palette()
         self.canvas = Canvas(self.scene, self.block_palette)
@@ -73,6 +76,7 @@ class MainWindow(QMainWindow):
         self.analysis = AnalysisTools(self)
         self.run_tools = RunTools(self)
         self.prediction = PredictionTools(self)
+        self.studies = StudyTools(self)
         self.logs = LogTools(self)
         self.model_file = ModelFileNotice(self)
         self.scripts = ScriptTools(self)
@@ -168,5 +172,6 @@ class MainWindow(QMainWindow):
         self.document.history.blockSignals(True)
         self.text.shut_down()
         self.setup.close()
+        self.studies.close()
         for part in (self.prediction, self.analysis, self.run_tools, self.session, self.simulator, self.library):
             part.close()

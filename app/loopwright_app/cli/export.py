@@ -48,7 +48,11 @@ _KINDS = {
     "weights": ((".safetensors",), ("--step", "--network")),
     "tensorboard": ((events.SUFFIX,), ()),
 } | dict.fromkeys(_QUANTITIES, (_PLOTS, _CURVE_OPTIONS))
+_OF_STUDIES = "report", "agreement", "frontier"
+_NAMED = *_KINDS, *_OF_STUDIES
 _BY_SUFFIX = {
+    ".html": "report",
+    ".tex": "table",
     events.SUFFIX: "tensorboard",
     ".safetensors": "weights",
     ".npy": "samples",
@@ -59,13 +63,13 @@ _BY_SUFFIX = {
 def export(
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="PROJECT_OR_RUN...", help="A .loop file, example:NAME, or run folders to overlay."),
+        typer.Argument(metavar="PROJECT_OR_RUN...", help="A .loop file, example:NAME, run folders, or a study's."),
     ],
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help=".svg .pdf .png .csv; .gif .webp; .safetensors; .tfevents.")
+        Path, typer.Option(metavar="FILE", help=".svg .pdf .png .csv; .gif .webp; .safetensors; .tfevents; .html .tex.")
     ],
     what: Annotated[
-        str, typer.Option(help=f"{', '.join(_KINDS)}, or a logged name. If left out, it follows from the suffix.")
+        str, typer.Option(help=f"{', '.join(_NAMED)}, or a logged name. If left out, it follows from the suffix.")
     ] = "",
     step: Annotated[
         int | None, typer.Option(min=0, help="Of the samples or the weights. The last if left out.")
@@ -84,12 +88,14 @@ def export(
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a plot, the diagram, data, samples, an animation, the weights or a TensorBoard log."""
+    """Write a plot, the diagram, data, samples, an animation, the weights, a TensorBoard log, or a study's results."""
     is_project = len(sources) == 1 and not Path(sources[0]).is_dir()
     suffix = out.suffix.lower()
+    study = _study_in(sources, is_wanted=suffix in (".html", ".tex") or what.lower() in _OF_STUDIES)
     usual = "response" if is_project else "metrics" if suffix == ".csv" else "losses"
-    what = what.lower() if what.lower() in _KINDS else what or _BY_SUFFIX.get(suffix, usual)
-    suffixes, options = _KINDS.get(what, _KINDS["losses"])
+    usual = ("table" if suffix == ".csv" else "samples") if study else usual
+    what = what.lower() if what.lower() in _NAMED else what or _BY_SUFFIX.get(suffix, usual)
+    suffixes, options = _of_study(what) if study else _KINDS.get(what, _KINDS["losses"])
     if suffix not in suffixes:
         raise LoopwrightError(f"Cannot write {what} as {shorten(out.name)}: use {', '.join(suffixes)}.")
     if what != "table" and suffix == ".csv":  # a table holds the values as they were logged
@@ -107,7 +113,9 @@ def export(
     viewing = Viewing(USUAL_SHARE if smoothing is None else smoothing, log_x, log_y, by_time, over_seeds)
     with _folder_for(out), progress_display() as progress:
         job, runs = _Job(what, out, step, network, viewing, _inches(size), progress), []
-        if what in _OF_PROJECTS:
+        if study:
+            job.of_study(study)
+        elif what in _OF_PROJECTS:
             if len(sources) > 1:
                 raise LoopwrightError(f"--what {what} takes one project or run.")
             file = sources[0] if is_project else str(Run(Path(sources[0]), whole=False).folder.project_file)
@@ -118,6 +126,29 @@ def export(
         print_json({"file": str(out), "what": what, "runs": [str(run.folder.path) for run in runs]})
     else:
         print(f"Wrote {out}")
+
+
+def _study_in(sources: list[str], *, is_wanted: bool) -> Path | None:
+    """A study's own folder. A project, or its folder of runs, stands for its study only where no run would do."""
+    from loopwright.study.folder import StudyFolder, study_at
+
+    if not (is_wanted or any(StudyFolder(Path(source)).is_begun for source in sources)):
+        return None
+    if len(sources) > 1:
+        raise LoopwrightError("A study is exported by itself. Name its folder alone.")
+    folder = Path(sources[0]) if Path(sources[0]).is_dir() else runs_of(sources[0], load(sources[0], {}))
+    if (study := study_at(folder)) is None:
+        raise LoopwrightError(f"This export is of a study, and {folder} holds none. `loopwright study` runs one.")
+    return study
+
+
+def _of_study(what: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    from loopwright.study.exports import CURVE_FILES, KINDS
+
+    if what in _KINDS and what not in KINDS:
+        raise LoopwrightError(f"A study has no {what} to write. Choose {', '.join(KINDS)} or a logged name.")
+    is_curve = what == "losses" or what not in KINDS
+    return KINDS.get(what, CURVE_FILES), ("--size",) * (what not in ("report", "table")) + ("--log-y",) * is_curve
 
 
 @contextlib.contextmanager
@@ -162,6 +193,17 @@ class _Job:
                 from loopwright_app.export.control_plots import control_charts
             charts = control_charts(project, _CONTROL_PLOTS[self.what], axes, self.progress)
         tables.save_chart_data(charts, self.out) if self.is_table else self._draw(charts)
+
+    def of_study(self, path: Path) -> None:
+        from loopwright.study import exports
+        from loopwright.study.results import StudyResults
+
+        study = StudyResults(path)
+        if self.what in ("report", "table"):
+            exports.save_study(study, self.out, self.progress)
+        else:
+            figure = exports.figure_of(study, study.rows(), self.what, log=self.viewing.log_y)
+            exports.save_figure(figure, self.out, self.progress, self.size)
 
     def of_runs(self, runs: list[Run]) -> None:
         run, progress = runs[0], self.progress

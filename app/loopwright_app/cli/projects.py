@@ -11,6 +11,7 @@ from loopwright.errors import LoopwrightError
 from loopwright.project.followed import check_followable
 from loopwright.project.model_files import with_own_copy
 from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, example_names, open_project, save_project
+from loopwright.study.folder import study_at
 from loopwright_app import system
 from loopwright_app.cli.common import (
     JsonOption,
@@ -25,14 +26,17 @@ from loopwright_app.readouts import figure_readouts, margin_readouts
 
 
 def open_window(
-    project: Annotated[str | None, typer.Argument(help="Or a run folder. If left out, the last project.")] = None,
+    project: Annotated[
+        str | None, typer.Argument(help="Or a run or study folder. If left out, the last project.")
+    ] = None,
     assignments: SetOption = None,
 ) -> None:
     """Open the window."""
     values = parse_values(assignments)
     followed = Path(project) if project and Path(project).is_dir() else None
     if followed:
-        check_followable(followed)
+        if not study_at(followed):
+            check_followable(followed)
         project = EXAMPLE_PREFIX + DEFAULT_EXAMPLE  # it has no runs of its own to stand beside these
     if project:
         load(project, values)  # a bad file is reported here, where the user typed its name

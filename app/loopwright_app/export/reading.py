@@ -32,13 +32,13 @@ from loopwright_app.plots.plot import Curve, Plot
 from loopwright_app.plots.trace_curve import TraceCurve
 
 POINTS_A_PIXEL = 0.65
-_STYLES: dict[Qt.PenStyle, Style] = {
+STYLES: dict[Qt.PenStyle, Style] = {
     Qt.PenStyle.SolidLine: "-",
     Qt.PenStyle.DotLine: ":",
     Qt.PenStyle.DashDotLine: "-.",
     Qt.PenStyle.NoPen: "None",
 }
-_SYMBOLS = {"o": "o", "s": "s", "x": "X", "+": "P", "t": "v", "t1": "^", "t2": ">", "t3": "<", "d": "D", "star": "*"}
+SYMBOLS = {"o": "o", "s": "s", "x": "X", "+": "P", "t": "v", "t1": "^", "t2": ">", "t3": "<", "d": "D", "star": "*"}
 
 
 def read_plot(plot: Plot) -> Chart:
@@ -94,7 +94,7 @@ def _colour(source: QColor | QBrush | QPen | None) -> str:
 
 
 def _stroke(pen: QPen) -> Stroke:
-    return Stroke(_colour(pen), _STYLES.get(pen.style(), "--"), POINTS_A_PIXEL * max(pen.widthF(), 1))
+    return Stroke(_colour(pen), STYLES.get(pen.style(), "--"), POINTS_A_PIXEL * max(pen.widthF(), 1))
 
 
 def _is_drawn(pen: QPen | None) -> bool:
@@ -167,7 +167,7 @@ class _Reader:
         kinds = defaultdict(list)
         for spot in item.points():
             if spot.isVisible():
-                look = _colour(spot.brush()), POINTS_A_PIXEL * spot.size(), _SYMBOLS.get(str(spot.symbol()), "o")
+                look = _colour(spot.brush()), POINTS_A_PIXEL * spot.size(), SYMBOLS.get(str(spot.symbol()), "o")
                 kinds[*look, _colour(spot.pen())].append((spot.pos().x(), spot.pos().y()))
         for (fill, size, symbol, edge), points in kinds.items():
             x, y = np.transpose(points)

@@ -18,6 +18,7 @@ from loopwright.project.project_file import runs_folder
 from loopwright.project.run import Run
 from loopwright.project.run_folder import RunFolder, erase_run, list_runs, next_run_path, relocate_run
 from loopwright.project.traces import Series
+from loopwright.study.folder import STUDY_FOLDER, StudyFolder
 from loopwright_app import theme
 from loopwright_app.document import Document
 
@@ -43,6 +44,8 @@ class RunLibrary(QObject):
         self.selected: Run | None = None
         self.promised: set[Path] = set()
         """The folders of runs that are about to appear."""
+        self.study = StudyFolder(self.folder / STUDY_FOLDER)
+        """Where the project's study lies. After Save As it stays there until it has been carried along."""
         self._put_off: set[Run] = set()
         self._series: dict[tuple[Run, str], tuple[int, Series]] = {}
         self._has_news = False
@@ -65,7 +68,10 @@ class RunLibrary(QObject):
     def has_unsaved_runs(self) -> bool:
         """A live run of a saved project does not count: it follows by itself when it ends."""
         waiting = (run for run in self.runs if run.folder.path.parent == self._scratch)
-        return any(self._document.path is None or not run.info.status.is_live for run in waiting)
+        is_unsaved, has_study = self._document.path is None, self.study.path.parent == self._scratch
+        if has_study and self.study.is_begun and (is_unsaved or not self.study.is_running()):
+            return True
+        return any(is_unsaved or not run.info.status.is_live for run in waiting)
 
     @property
     def _scratch(self) -> Path:
@@ -111,6 +117,8 @@ class RunLibrary(QObject):
     def _load(self) -> None:
         self.runs, self.selected, self._put_off, self._series = [], None, set(), {}
         self._followed = FollowedFolders()
+        waiting = StudyFolder(self._scratch / STUDY_FOLDER)
+        self.study = waiting if waiting.is_begun else StudyFolder(self.folder / STUDY_FOLDER)
         for path in dict.fromkeys(list_runs(self.folder) + list_runs(self._scratch)):  # a crash may leave some in each
             try:
                 self.runs.append(Run(path, whole=False))

@@ -5,6 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 
 import matplotlib
 import numpy as np
@@ -40,19 +41,25 @@ def save_charts(
     """As .svg, .pdf or .png, in rows of `columns`. Text stays text in the first two."""
     progress("Drawing", 0.2)
     figure = make_figure(charts, columns, size)
-    kind = path.suffix.lower()[1:]
+    progress("Drawing", 0.5)
+    with replacing(path) as draft:
+        write_figure(figure, draft, path.suffix.lower()[1:])
+        progress("Drawing", 1)
+
+
+def write_figure(figure: Figure, file: Path | IO[bytes], kind: str) -> None:
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)  # the same data gives the same file
     settings = {"svg.fonttype": "none", "svg.hashsalt": "loopwright", "pdf.fonttype": 42, "agg.path.chunksize": 10_000}
-    progress("Drawing", 0.5)
-    with replacing(path) as draft, matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
+    with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(draft, format=kind, dpi=DPI, facecolor="white", transparent=False, metadata=undated)
-        progress("Drawing", 1)
+        figure.savefig(file, format=kind, dpi=DPI, facecolor="white", transparent=False, metadata=undated)
 
 
 def render(figure: Figure) -> Image.Image:
     canvas = FigureCanvasAgg(figure)
-    canvas.draw()  # type: ignore[no-untyped-call]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas.draw()  # type: ignore[no-untyped-call]
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
 
 

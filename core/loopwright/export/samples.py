@@ -67,7 +67,7 @@ def save_side_by_side(runs: Sequence[Run], step: int | None, path: Path, progres
     save_charts(charts, path, progress, columns=len(runs) if len(runs) <= 4 else 3 if len(runs) in (5, 6, 9) else 4)
 
 
-def samples_chart(run: Run, step: int, arrays: Arrays, title: str = "") -> Chart:
+def samples_chart(run: Run | None, step: int, arrays: Arrays, title: str = "") -> Chart:
     """The axes depend on the real data alone, so that they hold still from one step to the next."""
     if "points" in arrays:
         real, points, bad = arrays["real"], arrays["points"], arrays["hallucinated"]
@@ -80,7 +80,7 @@ def samples_chart(run: Run, step: int, arrays: Arrays, title: str = "") -> Chart
             Dots(points[bad, 0], points[bad, 1], RED, 1.8, name="hallucinated"),
         ]
         return Chart(x, y, [*dots], [Key(one.name, Stroke(one.fill, "None"), "o") for one in dots], title, square=True)
-    if "field" in arrays:
+    if run and "field" in arrays:
         theta, psi = (run.series(f"weight/{name}")[1][:step] for name in "θψ")
         reach = float(np.abs(arrays["field"][:, :2]).max())
         path = Line(theta, psi, Stroke(BLUE, width=0.8), "weights")

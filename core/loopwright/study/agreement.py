@@ -12,10 +12,18 @@ from loopwright.optim.blocks.filtered import HighPassSgd
 from loopwright.project.run_folder import Status
 from loopwright.study.records import Foretold
 from loopwright.study.results import Row
-from loopwright.study.scores import reached_name
+from loopwright.study.scores import MEASURED_METHOD, REACHED_METHOD, TEXTBOOK_METHOD, reached_name
 
 PLANTS = "measured", "textbook"
 FEWEST = 3
+SCORE_METHODS = {
+    "The measured plant's score": MEASURED_METHOD,
+    "The textbook plant's score": TEXTBOOK_METHOD,
+    "The measured result": REACHED_METHOD,
+    "Spearman": "The correlation of the two ranks: 1 where a plant orders the rows as the runs did, and 0 by chance. "
+    "Ties share their ranks. HPF-SGD cannot follow a steady gradient, so any plant places it last, and a study that "
+    "has it gets the figure without it too.",
+}
 
 
 class Point(NamedTuple):
@@ -84,13 +92,13 @@ def median_of(row: Row, figure: str) -> float | None:
 
 def spearman(first: Iterable[float], second: Iterable[float]) -> float | None:
     """Ties share their ranks. None where there are too few, or one side is all ties."""
-    ranks = [_ranks(list(values)) for values in (first, second)]
-    if len(ranks[0]) < FEWEST or any(len(set(one)) == 1 for one in ranks):
+    ranked = [ranks(list(values)) for values in (first, second)]
+    if len(ranked[0]) < FEWEST or any(len(set(one)) == 1 for one in ranked):
         return None
-    return statistics.correlation(*ranks)
+    return statistics.correlation(*ranked)
 
 
-def _ranks(values: list[float]) -> list[float]:
+def ranks(values: list[float]) -> list[float]:
     # scipy.stats has this, and takes a second to import in the window.
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     return list((counts.cumsum() - counts / 2)[places].tolist())

@@ -17,6 +17,11 @@ STUDY_FOLDER = "study"
 PARTS = "runs", "outcomes", "predictions", "probes"
 
 
+def study_at(path: Path) -> Path | None:
+    """The study that a folder is or, as a project's folder of runs, holds."""
+    return next((one for one in (path, path / STUDY_FOLDER) if StudyFolder(one).is_begun), None)
+
+
 @dataclass(frozen=True)
 class StudyFolder:
     path: Path
@@ -28,6 +33,10 @@ class StudyFolder:
     @property
     def activity_file(self) -> Path:
         return self.path / "activity.json"
+
+    @property
+    def is_begun(self) -> bool:
+        return self.manifest_file.is_file()
 
     def run(self, key: str) -> RunFolder:
         return RunFolder(self.path / "runs" / key)

@@ -106,6 +106,11 @@ def count_cells(project: Project, models: Mapping[str, Project] | None = None) -
     return count
 
 
+def checked_loops(project: Project) -> Iterator[object]:
+    """Raises what `spell_out` would of a bad value, a loop at a time, so that a window can answer in between."""
+    return _loops(models_of(project), project.study or StudySettings())
+
+
 def models_of(project: Project) -> dict[str, Project]:
     """By name. Each keeps its own length and intervals."""
     sources = project.study.models if project.study else ()

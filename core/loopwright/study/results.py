@@ -1,8 +1,11 @@
 """Reads a study's folder, and follows one that is still running."""
 
 import contextlib
+import functools
 import itertools
+import operator
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -48,7 +51,7 @@ class Row:
     outcomes: list[Outcome | None]
     """One for each cell."""
 
-    @property
+    @functools.cached_property
     def ended(self) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome]
 
@@ -57,6 +60,10 @@ class Row:
 
     def figures(self) -> dict[str, Spread]:
         """Over the seeds that did not diverge or fail."""
+        return self._figures
+
+    @functools.cached_property
+    def _figures(self) -> dict[str, Spread]:
         each = [figures_at(outcome, self.combination.alpha) for outcome in self.ended]
         spreads = {}
         for name in dict.fromkeys(itertools.chain(*each)):
@@ -131,8 +138,17 @@ class StudyResults:
         axes = dict.fromkeys(itertools.chain(*texts))
         self.axes = [axis for axis in axes if len({one.get(axis) for one in texts}) > 1] or ["optimizer"]
         """Those along which the rows differ."""
-        self.labels = [", ".join(_phrase(axis, one[axis]) for axis in self.axes if axis in one) for one in texts]
+        self.labels = [_label(one, self.axes) for one in texts]
+        self._rows = [
+            Row(row.combination, label, row.prediction, None, [], [])
+            for row, label in zip(self.manifest.rows, self.labels, strict=True)
+        ]
+        for cell in self.manifest.cells:
+            self._rows[cell.row].cells.append(cell)
         return True
+
+    def label_of(self, combination: Combination, without: Collection[str]) -> str:
+        return _label(combination.texts(), [axis for axis in self.axes if axis not in without])
 
     def refresh(self, *, most: int | None = None) -> bool:
         """Says whether anything is new. With `most`, reads that many files of a kind, and may stay `is_behind`."""
@@ -183,15 +199,16 @@ class StudyResults:
         return Status.FAILED if Status.FAILED in found else Status.DONE
 
     def rows(self) -> list[Row]:
-        rows = [
-            Row(row.combination, label, row.prediction, self.predictions.get(row.prediction), [], [])
-            for row, label in zip(self.manifest.rows, self.labels, strict=True)
-        ]
-        for cell in self.manifest.cells:
-            rows[cell.row].cells.append(cell)
-            rows[cell.row].outcomes.append(self.outcomes.get(cell.run))
-        return rows
+        """A row with nothing new is the same object as before, and keeps what it has worked out."""
+        for place, row in enumerate(self._rows):
+            prediction = self.predictions.get(row.prediction_key)
+            outcomes = [self.outcomes.get(cell.run) for cell in row.cells]
+            is_same = len(row.outcomes) == len(outcomes) and all(map(operator.is_, outcomes, row.outcomes))
+            if not is_same or prediction is not row.prediction:
+                self._rows[place] = Row(row.combination, row.label, row.prediction_key, prediction, row.cells, outcomes)
+        return list(self._rows)
 
 
-def _phrase(axis: str, text: str) -> str:
-    return text if axis in ("model", "optimizer", "compared at", "factor") else f"{axis} {text}"
+def _label(texts: dict[str, str], axes: list[str]) -> str:
+    bare = "model", "optimizer", "compared at", "factor"
+    return ", ".join(texts[axis] if axis in bare else f"{axis} {texts[axis]}" for axis in axes if texts.get(axis))

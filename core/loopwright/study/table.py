@@ -7,8 +7,10 @@ from typing import NamedTuple
 from loopwright.export.results import Cell as Entry
 from loopwright.project.run import LAST_STEPS, is_under
 from loopwright.project.run_folder import Status
+from loopwright.study.records import Outcome
 from loopwright.study.results import Row, StudyResults
 
+TABLE_METHOD = "A figure is the mean over the seeds that did not diverge or fail, ± their standard deviation."
 _KNOWN = {
     "hallucination": ("Hallucination", "The share of samples off the data's support."),
     "creativity": ("Creativity", "The normalised entropy of the samples over the data's modes or clusters."),
@@ -25,6 +27,11 @@ class Column(NamedTuple):
     title: str
     meaning: str = ""
     is_number: bool = False
+
+
+_RATE = Column("lr", "Learning rate", "Of each player, where they differ.", True)
+_MARGIN = Column("margin", "Margin", "How many times below the probe's limit the rates lie. Under 1 is past it.", True)
+RUNS = Column("runs", "Runs", "How the seeds' runs ended.")
 
 
 class Table(NamedTuple):
@@ -44,28 +51,34 @@ def figure_column(name: str, rows: Sequence[Row]) -> Column:
 
 
 def study_table(results: StudyResults, rows: Sequence[Row] | None = None) -> Table:
-    """A figure is the mean over the seeds that did not diverge or fail, with their standard deviation."""
     rows = results.rows() if rows is None else list(rows)
-    figures = [row.figures() for row in rows]
-    found = dict.fromkeys(itertools.chain(*figures))
+    columns = columns_of(results, rows)
+    return Table(columns, rows, [[entry_of(row, column) for column in columns] for row in rows])
+
+
+def columns_of(results: StudyResults, rows: Sequence[Row]) -> list[Column]:
+    found = dict.fromkeys(itertools.chain.from_iterable(row.figures() for row in rows))
     names = sorted(found, key=lambda name: [*_KNOWN, name].index(name) + is_under(name, "loss"))
-    columns = [
+    return [
         *(Column(axis, axis if "." in axis or axis == "α" else axis.capitalize()) for axis in results.axes),
-        Column("lr", "Learning rate", "Of each player, where they differ.", True),
-        Column("margin", "Margin", "How many times below the probe's limit the rates lie. Under 1 is past it.", True),
-        Column("runs", "Runs", "How the seeds' runs ended."),
+        *(_RATE, _MARGIN, RUNS),
         *(figure_column(name, rows) for name in names),
     ]
-    entries = [
-        [
-            *(Entry(text := row.combination.texts().get(axis, ""), text) for axis in results.axes),
-            *_predicted(row),
-            Entry(text := describe_runs(row), text),
-            *(Entry(str(each[name]), *each[name]) if name in each else Entry("", None) for name in names),
-        ]
-        for row, each in zip(rows, figures, strict=True)
-    ]
-    return Table(columns, rows, entries)
+
+
+def entry_of(row: Row, column: Column) -> Entry:
+    if column is _RATE or column is _MARGIN:
+        return _predicted(row)[column is _MARGIN]
+    if column.is_number:
+        spread = row.figures().get(column.name)
+        return Entry(str(spread), *spread) if spread else Entry("", None)
+    text = describe_runs(row) if column is RUNS else row.combination.texts().get(column.name, "")
+    return Entry(text, text)
+
+
+def describe_ending(outcome: Outcome) -> str:
+    word = outcome.status.capitalize()
+    return outcome.message if outcome.message.startswith(word) else f"{word}. {outcome.message}".strip()
 
 
 def describe_runs(row: Row) -> str:
