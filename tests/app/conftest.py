@@ -37,7 +37,9 @@ def open_window(qtbot, styled, monkeypatch):
     )
     for window in windows:
         workers = [
-            owner.worker for owner in (window.session, window.prediction.line, *window.text.lines) if owner.worker
+            owner.worker
+            for owner in (window.session, window.study_session, window.prediction.line, *window.text.lines)
+            if owner.worker
         ]
         assert window.close()
         assert all(worker.process.poll() is not None for worker in workers)

@@ -1,6 +1,7 @@
 """The list of runs."""
 
 import math
+import re
 
 from PySide6.QtCore import (
     QAbstractItemModel,
@@ -177,7 +178,8 @@ class RunsPanel(Panel):
 def _describe(run: Run) -> str:
     status = "training" if run.info.status is Status.RUNNING else str(run.info.status)
     status = "partly read" if run.log.bytes_left and not run.info.status.is_live else status
-    folder = f"{run.folder.path.name} · " * (run.folder.path.name != run.info.name)
+    is_cell = re.fullmatch("[0-9a-f]{16}", run.folder.path.name)  # a study's key says nothing, and fills the line
+    folder = f"{run.folder.path.name} · " * (run.folder.path.name != run.info.name and not is_cell)
     lines = " ".join(run.info.name.split()), f"{folder}{status} · {run.step:,}", describe_scores(run)
     return "\n".join(lines)
 

@@ -59,7 +59,7 @@ class ChartPlot(Plot):
             made.setZValue(depth)
             self.addItem(made)
         for side, scale in (("bottom", chart.x), ("left", chart.y)):
-            self.getAxis(side).setTicks(scale.ticks and [scale.ticks])
+            self.getAxis(side).setTicks([scale.ticks] if scale.ticks else None)
         self.getAxis("left").setWidth(56 if chart.y.ticks else 40)
         if (ends := (chart.x.ends, chart.y.ends, chart.y.name)) != self._ends:
             self._ends = ends

@@ -51,11 +51,12 @@ class Follower(QObject):
             elif self.results:
                 has_news = self.results.refresh(most=FILES_AT_ONCE)
             else:
-                gc.freeze()  # reading makes many objects, and a collection over every library would stall the window
                 self.results = StudyResults(self.path, most=0)
         except (LoopwrightError, OSError) as error:
             self.results, self.problem = None, describe_failure(error)
         is_behind, is_other = bool(self.results and self.results.is_behind), before != (self.results, self.problem)
+        if is_behind:
+            gc.freeze()  # reading makes many objects that stay, and a collection over them would stall the window
         if is_other or (has_news and not (is_behind and self._news.isActive())):
             self._news.start(POLL_MS if is_behind and not is_other else CATCH_UP_MS)
         self._timer.start(CATCH_UP_MS if is_behind else POLL_MS)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent, QTextCursor
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -33,7 +33,7 @@ from loopwright_app.filing import PROJECT_FILES
 from loopwright_app.preferences import preferences
 from loopwright_app.studies.entries import read_list, read_values, write_list, write_values
 from loopwright_app.studies.slices import Slices
-from loopwright_app.widgets import Panel, icon_button, label, literal, row, tooltip
+from loopwright_app.widgets import Page, Panel, icon_button, label, literal, row, tooltip
 
 STEPS = "training.steps"
 _TITLES = {
@@ -68,7 +68,7 @@ class StudyForm(Panel):
         self._shown: StudySettings | None = None
         self._checking = Slices(self)
         self.cells = 0
-        self.optimizers = {kind: QCheckBox(literal(block.title)) for kind, block in optimizer_kinds().items()}
+        self.optimizers = {kind: QCheckBox(literal(block.title)) for kind, block in sorted(optimizer_kinds().items())}
         self.compare = {fairness: QCheckBox(fairness.label.capitalize()) for fairness in Fairness}
         self.lines = {name: QLineEdit() for name in _TITLES if name not in ("values", "compare")}
         self.values, self.predict = QPlainTextEdit(tabChangesFocus=True), QCheckBox("Predict on the measured plant")
@@ -78,17 +78,20 @@ class StudyForm(Panel):
         self.remove.clicked.connect(self._remove)
         self.header.addStretch()
         self.header.addWidget(self.remove)
-        area = QScrollArea(widgetResizable=True, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        area = QScrollArea(widgetResizable=True)
         area.setWidget(self._fields())
-        area.setMinimumWidth(270)
+        area.setMinimumWidth(285)
         for widget in (area, self.count, self.problem):
             self.body.addWidget(widget, int(widget is area))
         self._connect()
 
     def _fields(self) -> QWidget:
-        form, kinds = QFormLayout(sheet := QWidget()), QGridLayout()
+        sheet, form, kinds = Page(), QFormLayout(), QGridLayout()
+        sheet.body.addLayout(form)
+        sheet.body.addStretch()
         form.setContentsMargins(0, 0, 4, 0)
-        form.setVerticalSpacing(5)
+        form.setVerticalSpacing(7)
+        kinds.setSpacing(7)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for place, box in enumerate(self.optimizers.values()):
             kinds.addWidget(box, *divmod(place, 3))
@@ -96,7 +99,8 @@ class StudyForm(Panel):
         form.addRow(label("Optimizers (with none, the one that is wired)", "small"))
         form.addRow(kinds)
         form.addRow(label("Compare at", "small"))
-        form.addRow(row(*self.compare.values(), None))
+        form.addRow(ways := row(*self.compare.values(), None))
+        ways.setSpacing(14)
         self.compare[Fairness.LR].setText("Equal rate")
         self.compare[Fairness.LR].setToolTip(tooltip("Every optimizer takes the project's learning rates."))
         self.compare[Fairness.MARGIN].setToolTip(tooltip("Each runs equally far below its own measured limit."))
@@ -229,7 +233,7 @@ class StudyForm(Panel):
             if self._faults:
                 raise LoopwrightError(next(reversed(self._faults.values())))
             self._tell(count_cells(project), "")
-            yield
+            yield None
             yield from checked_loops(project)
         except (LoopwrightError, OSError) as error:
             self._tell(0, describe_failure(error))

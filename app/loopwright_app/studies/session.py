@@ -3,6 +3,7 @@
 import functools
 import shutil
 import time
+from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
@@ -23,8 +24,8 @@ POLL_MS = 100
 
 class StudySession(QObject):
     state_changed = Signal()
-    moved = Signal()
-    """`library.study` is another folder now."""
+    moved = Signal(Path)
+    """`library.study` is no longer this folder."""
     failed = Signal(str)
     noticed = Signal(str)
 
@@ -110,7 +111,7 @@ class StudySession(QObject):
         for run in opened if is_there else ():
             library.unfollow(run)
             library.follow_folder(library.study.run(run.folder.path.name).path)
-        self.moved.emit()
+        self.moved.emit(source.path)
         if is_there and source.path.parent == scratch:
             shutil.rmtree(source.path)
             if not any(scratch.iterdir()):

@@ -1,6 +1,6 @@
 """The contact sheet. A tile's samples are read when it comes into view."""
 
-import functools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +17,7 @@ from loopwright_app import theme
 from loopwright_app.studies.slices import Slices
 from loopwright_app.widgets import tooltip
 
-NARROWEST, WIDEST, WORDS, GAP, MOST_KEPT = 120, 260, 46, 8, 300
+SMALLEST, LARGEST, WORDS, GAP, MOST_KEPT = 112, 300, 50, 8, 300
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 
@@ -47,7 +47,7 @@ class _Delegate(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         sheet, row = self._sheet, self._sheet.shown.rows[index.row()]
-        side, (tile, image) = option.rect.width() - GAP, sheet.tile(row)
+        side, (tile, image) = option.rect.height() - WORDS, sheet.tile(row)
         face = QRect(option.rect.topLeft(), QSize(side, side))
         painter.save()
         painter.fillRect(face, QColor(theme.GROUND))
@@ -63,11 +63,12 @@ class _Delegate(QStyledItemDelegate):
         if option.state & QStyle.StateFlag.State_HasFocus:
             painter.setPen(QColor(theme.BLUE))
             painter.drawRect(face.adjusted(0, 0, -1, -1))
-        line = QRect(face.left(), face.bottom() + 2, side, 14)
+        line = QRect(face.left(), face.bottom() + 2, option.rect.width() - GAP, 14)
         for number, text in enumerate([*sheet.names(row), tile.caption]):
             painter.setPen(QColor(theme.MUTED if number else theme.TEXT))
             painter.drawText(
-                line, painter.fontMetrics().elidedText(" ".join(text.split()), Qt.TextElideMode.ElideMiddle, side)
+                line,
+                painter.fontMetrics().elidedText(" ".join(text.split()), Qt.TextElideMode.ElideMiddle, line.width()),
             )
             line.translate(0, 13)
         painter.restore()
@@ -133,7 +134,7 @@ class ContactSheet(QListView):
             row = self._wanted.pop(key := next(iter(self._wanted)))
             tile = tile_of(self._results, row, theme.current)
             self._tiles.pop(key, None)
-            self._tiles[key] = row, tile, tile.picture and toqimage(tile.picture.convert("RGBA")).copy()
+            self._tiles[key] = row, tile, toqimage(tile.picture.convert("RGBA")).copy() if tile.picture else None
             if len(self._tiles) > MOST_KEPT:
                 del self._tiles[next(iter(self._tiles))]
             yield
@@ -149,11 +150,18 @@ class ContactSheet(QListView):
         super().resizeEvent(event)
 
     def _arrange(self) -> None:
-        """As large as lets them all be seen at once, or else as small as can be read."""
-        count, room = len(self.shown.rows), self.viewport().size() - QSize(2, 0)
-        fits = functools.partial(_fits, count, room)
-        width = next(filter(fits, range(WIDEST, NARROWEST, -1)), NARROWEST)
-        if (size := QSize(width, width - GAP + WORDS)) != self.gridSize():
+        """As large as lets all be seen at once, or else as small as can be read. Like rows stand above each other."""
+        rows, width, height = self.shown.rows, self.viewport().width() - 2, self.viewport().height()
+        most, ways = max(width // (SMALLEST + GAP), 1), len({row.combination.compare for row in rows}) or 1
+
+        def side(across: int) -> int:
+            return min(width // across - GAP, height // max(math.ceil(len(rows) / across), 1) - WORDS, LARGEST)
+
+        across = max(range(most, 0, -1), key=side)
+        if ways > 1 and len(rows) // ways <= most and side(len(rows) // ways) >= 0.8 * side(across):
+            across = len(rows) // ways
+        size = QSize(max(width // across, SMALLEST), max(side(across), SMALLEST) + WORDS)
+        if size != self.gridSize():
             self.setGridSize(size)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -165,7 +173,3 @@ class ContactSheet(QListView):
     def _open(self, index: QModelIndex) -> None:
         if index.isValid() and (row := self.shown.rows[index.row()]).cells:
             self.opened.emit(self.tile(row)[0].cell or row.cells[0])
-
-
-def _fits(count: int, room: QSize, width: int) -> bool:
-    return (room.width() // width) * (room.height() // (width - GAP + WORDS)) >= count

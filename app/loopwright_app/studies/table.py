@@ -156,8 +156,9 @@ class StudyTable(QTableView):
 
     def picked_rows(self) -> list[Row]:
         """As the study orders them."""
-        ranges = self.selectionModel().selection()
-        places = {place for part in ranges for place in range(part.top(), part.bottom() + 1)}
+        selection = self.selectionModel().selection()
+        parts = map(selection.at, range(selection.count()))
+        places = {place for part in parts for place in range(part.top(), part.bottom() + 1)}
         chosen = {id(self.shown.rows[place].combination) for place in places}
         return [row for row in self._follower.rows if id(row.combination) in chosen]
 
@@ -195,7 +196,7 @@ class StudyTable(QTableView):
             self.selectionModel().setCurrentIndex(model.index(place, 0), QItemSelectionModel.SelectionFlag.NoUpdate)
 
     def _fit(self) -> None:
-        """By a sample of the rows. A column only ever widens, so that the table stays still as it fills."""
+        """By a sample of the rows."""
         model, words, heading = self.shown, self.fontMetrics(), QFontMetrics(theme.small_font())
         sample = range(0, len(model.rows), max(len(model.rows) // ROWS_MEASURED, 1))
         for place, column in enumerate(model.columns):

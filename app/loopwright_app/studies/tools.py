@@ -20,6 +20,7 @@ from loopwright.study.records import Cell
 from loopwright.study.results import WAITING, StudyResults
 from loopwright_app.custom.review import Review
 from loopwright_app.export.saving import export, telling_failure
+from loopwright_app.samples.panel import BY_STEP
 from loopwright_app.studies.follower import Follower
 from loopwright_app.studies.page import StudyPage
 from loopwright_app.waiting import show_share
@@ -67,7 +68,7 @@ class StudyTools(QObject):
             change.connect(self._show_state)
         for change in (page.visibility_changed, session.state_changed):
             change.connect(self._wake)
-        session.moved.connect(self._follow_own)
+        session.moved.connect(self._follow_move)
         session.failed.connect(window.banner.tell)
         session.noticed.connect(window.filing.noticed, Qt.ConnectionType.QueuedConnection)  # saving drops notices
         window.document.opened.connect(self._greet_project)
@@ -106,6 +107,10 @@ class StudyTools(QObject):
     def _follow_own(self) -> None:
         self.follower.follow(self._library.study.path)
         self._wake()
+
+    def _follow_move(self, source: Path) -> None:
+        if self.follower.path == source:
+            self._follow_own()
 
     def _wake(self) -> None:
         self.follower.set_active(self.page.isVisible() or self._session.is_busy)
@@ -181,6 +186,7 @@ class StudyTools(QObject):
             if run := next((run for run in self._library.runs if run.folder.path == path), None):
                 self.show(False)
                 self._library.select(run)
+                window.samples.mode.buttons[BY_STEP].click()  # the last samples, as in the study
                 window.enlarger.enlarge(window.training, window.samples, window.runs)
                 window.banner.tell(f"The run of {name}. Study, in the toolbar, goes back.", is_notice=True)
 

@@ -63,7 +63,7 @@ def _save_csv(results: StudyResults, path: Path) -> None:
 
 def _score(row: Row, plant: str) -> float | str | None:
     told = foretold(row, plant)
-    return told and (RUNS_AWAY if told.score is None else told.score)
+    return None if told is None else RUNS_AWAY if told.score is None else told.score
 
 
 def figure_of(results: StudyResults, rows: Sequence[Row], what: str, *, log: bool = False) -> Figure:

@@ -65,7 +65,7 @@ def _spell(letter: str) -> str:
     if "Α" <= letter <= "ω" and (greek := re.fullmatch(r"GREEK \w+ LETTER (\w+)", unicodedata.name(letter, ""))):
         name = greek[1].lower().replace("lamda", "lambda")
         return f"\\ensuremath{{\\{name.capitalize() if letter.isupper() else name}}}"
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if len(marks) == 1 and marks[0] in _ACCENTS and base.isascii() and base.isalpha():
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     if (plain := unicodedata.normalize("NFKC", letter)) != letter:
