@@ -10,8 +10,8 @@ import torch
 from diagrams import OPTIMIZERS, block, loop, small_ring, with_optimizer
 from loopwright.errors import LoopwrightError
 from loopwright.models.gan.model import GanModel
+from loopwright.models.streams import seed_streams
 from loopwright.plant.divergence import Diverged, DivergenceWatch
-from loopwright.plant.rig import seed_streams
 from loopwright.project.run import Run
 from loopwright.project.run_folder import RunFolder, Status, read_arrays, relocate_run
 from loopwright.training.commands import Command

@@ -44,6 +44,8 @@ class Model(nn.Module):
     """The project's α at this step, for a model that trains on it."""
     trouble = ""
     """Why the latest loss is not finite, if the model knows."""
+    takes_quick_layers = True
+    """Whether `layers.quicken` may swap its layers on the CPU."""
 
     @property
     def device(self) -> torch.device:
@@ -64,6 +66,10 @@ class Model(nn.Module):
         noise = np.random.default_rng(stream).standard_normal((count, *shape), np.float32)
         return torch.from_numpy(noise).to(self.device)
 
+    def suits_bfloat16(self) -> bool:
+        """Whether a CPU that has bfloat16 is known to train it faster so, and as well."""
+        return False
+
     def players(self) -> dict[str, nn.Module]:
         """Each player's networks, in the order in which the players move."""
         raise NotImplementedError
@@ -74,6 +80,11 @@ class Model(nn.Module):
 
     def loss(self, player: str, batch: Any) -> Tensor:
         raise NotImplementedError
+
+    def loss_form(self) -> object:
+        """Whatever may change in a run and shapes `loss`, besides tensors. On CUDA, a step is replayed as a graph while
+        this stays equal. None if it cannot be: a loss that reads from the device, or varies in other ways."""
+        return None
 
     def judged_loss(self) -> float | None:
         """What tells whether one player has diverged at the latest step, where its loss cannot."""

@@ -54,16 +54,13 @@ class _Loop:
         program, noises = self.program, iter(self.noise)
         given = {"gradient": self.gradient, "weights": self.weights.reshape(-1).to(self.gradient.dtype)}
         inputs = [given[name] if name in given else next(noises) for name in program.inputs]
-        remembered = program.code[len(inputs) : program.first_computed, 1].tolist()
-        wanted = {*watched, *([program.outputs["update"], *remembered] if commit else [])}
+        wanted = {*watched, *(torch_kernel.committed_rows(program) if commit else [])}
         tables = torch.from_numpy(program.tables).to(self.gradient)
         registers = torch_kernel.run_wide(program, coefficients, tables, stop, inputs, self.memory, wanted)
-        energies = np.array([float(torch.linalg.vector_norm(registers[row])) ** 2 for row in watched])
+        norms = [torch.linalg.vector_norm(registers[row]) for row in watched]
         if commit:
-            for memory, row in zip(self.memory, remembered, strict=True):
-                memory.copy_(registers[row])
-            self.weights.sub_(registers[program.outputs["update"]].view(self.weights.shape))
-        return energies
+            torch_kernel.commit(program, registers, self.memory, self.weights)
+        return np.square(torch.stack(norms).tolist() if norms else [])  # only a scope or a norm waits for the device
 
 
 def _is_plain(tensor: Tensor) -> bool:

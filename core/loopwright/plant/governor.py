@@ -34,6 +34,9 @@ class Record:
     first_curvatures: dict[str, float] = field(default_factory=dict)
     damping: float = 0.0
     next_look: int = 0
+    earliest_look: int = 0
+    """From this step on, the looks before the last are paid for, and a change of gains may bring the next forward."""
+    is_retuned: bool = False
     good_step: int = 0
     good_level: float | None = None
     recent: list[float] = field(default_factory=list)
@@ -58,7 +61,7 @@ class Governing:
         """Raises `Diverged` only when going back has not helped."""
         rig, record, self.actions = self._rig, self.record, []
         self.apply()
-        if rig.step >= record.next_look:
+        if rig.step >= (record.earliest_look if record.is_retuned else record.next_look):
             self._look()
         reading = rig.take_step()
         try:
@@ -83,7 +86,8 @@ class Governing:
             self.latest = self._glance(rig)
         except NotFinite:
             return  # the step will show it
-        record.next_look = rig.step + min(FIRST_WAIT + 2 * rig.step, STEPS_A_PASS * (rig.passes - began))
+        record.earliest_look, record.is_retuned = max(record.next_look, rig.step), False
+        record.next_look = record.earliest_look + min(FIRST_WAIT + 2 * rig.step, STEPS_A_PASS * (rig.passes - began))
         loop, before = self.latest.closed(rig.programs, 10), (dict(record.gains), record.damping)
         for name, block in self.blocks.items():
             if name in record.ceilings:

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from loopwright.plant.rig import seed_streams
+from loopwright.models.streams import forked_streams, seed_streams
 
 DEPTH = 4
 """How many references away from a function its own generators are looked for."""
@@ -57,13 +57,11 @@ class Isolation:
             for name, value in lent.items():
                 setattr(module, name, value)
 
-        device, self.buffered = self._device, []
+        self.buffered = []
         with contextlib.ExitStack() as stack:
             for stream in (*self._streams, *self._own):
                 stack.callback(stream.write, stream.read())
-            stack.enter_context(
-                torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type)
-            )
+            stack.enter_context(forked_streams(self._device))
             stack.enter_context(nn.modules.module.register_module_forward_pre_hook(lend))
             if "torch._dynamo" in sys.modules:  # a compiled network would be compiled again
                 stack.enter_context(torch.compiler.set_stance("force_eager"))

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from loopwright.diagram.program import Program
+from loopwright.models.streams import forked_streams
 from loopwright.optim.update import State, apply_update
 from loopwright.plant.divergence import DivergenceWatch
 
@@ -26,6 +27,7 @@ class Player:
         self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
         self.weights = torch.cat([parameter.detach().reshape(-1) for parameter in self.parameters]).to(dtype)
         self.gradient = torch.zeros_like(self.weights)
+        self._gradient_places = self._places_in(self.gradient)
         self.state: State = {}
         self._copy: Callable[[], Tensor | None] = lambda: None
 
@@ -45,28 +47,45 @@ class Player:
         """Make the parameters views of `weights`."""
         nn.utils.vector_to_parameters(self.weights, self.parameters)
 
-    def gradient_of(self, loss: Tensor, out: Tensor | None = None, **options: Any) -> Tensor:
-        if self.is_large and not options:
-            return self._gathered_gradient(loss, torch.empty_like(self.weights) if out is None else out)
-        # Asking for these gradients alone spares the work of the resting player's.
-        parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True, **options)
-        return torch.cat([part.to_dense().reshape(-1) for part in parts], out=out)
+    def take_gradient(self, loss: Tensor) -> None:
+        """Into `gradient`."""
+        self._gather(loss, self._gradient_places)
 
-    def _gathered_gradient(self, loss: Tensor, out: Tensor) -> Tensor:
+    def gradient_of(self, loss: Tensor, **options: Any) -> Tensor:
+        if options:
+            return torch.cat([part.reshape(-1) for part in self._parts(loss, **options)])
+        gradient = torch.empty_like(self.weights)
+        self._gather(loss, self._places_in(gradient))
+        return gradient
+
+    def _places_in(self, flat: Tensor) -> list[Tensor]:
+        pieces = flat.split([parameter.numel() for parameter in self.parameters])
+        return [piece.view_as(parameter) for piece, parameter in zip(pieces, self.parameters, strict=True)]
+
+    def _parts(self, loss: Tensor, **options: Any) -> list[Tensor]:
+        # Asking for these gradients alone spares the work of the resting player's.
+        return [
+            part.to_dense() for part in torch.autograd.grad(loss, self.parameters, materialize_grads=True, **options)
+        ]
+
+    def _gather(self, loss: Tensor, places: list[Tensor]) -> None:
+        if self.is_large:
+            self._gather_sparingly(loss, places)
+        else:
+            torch._foreach_copy_(places, self._parts(loss))
+
+    def _gather_sparingly(self, loss: Tensor, places: list[Tensor]) -> None:
         """Each part goes to its place as soon as it is found, so that the parts never add up to a second copy."""
 
         def move(place: Tensor, part: Tensor) -> Tensor:
             return part if part.is_sparse else place.copy_(part)
 
-        pieces = out.split([parameter.numel() for parameter in self.parameters])
-        places = [piece.view_as(parameter) for piece, parameter in zip(pieces, self.parameters, strict=True)]
         with contextlib.ExitStack() as hooks:
             for parameter, place in zip(self.parameters, places, strict=True):
                 hooks.enter_context(parameter.register_hook(functools.partial(move, place)))
             parts = torch.autograd.grad(loss, self.parameters, allow_unused=True)
         for place, part in zip(places, parts, strict=True):
             place.zero_() if part is None else place.copy_(part.to_dense())
-        return out
 
 
 @dataclass(frozen=True)
@@ -111,6 +130,10 @@ class Rig:
     def loss(self, player: str, batch: Any) -> Tensor:
         raise NotImplementedError
 
+    def training_loss(self, player: str, batch: Any) -> Tensor:
+        """The loss that a step follows. A run may take it in a lower precision than measurements do."""
+        return self.loss(player, batch)
+
     def judged_loss(self) -> float | None:
         """What tells whether one player has diverged at the latest step, where its loss cannot."""
         return None
@@ -145,23 +168,33 @@ class Rig:
         return next(iter(self.players.values())).weights.device
 
     def take_step(self) -> Reading:
-        batch = self.draw(self.step)
-        readings: list[Tensor] = []
         scopes: dict[str, float] = {}
+
+        def update(name: str) -> None:
+            for observe in self.observers:
+                observe(name)
+            player, program = self.players[name], self.programs[name].scaled(self.gains.get(name, 1))
+            scopes.update(apply_update(program, [(player.weights, player.gradient, player.state)], [self.seed]))
+
+        readings = self.play(self.draw(self.step), update)
+        return self.count_step(torch.stack(readings).tolist(), scopes)  # one wait for the device
+
+    def play(self, batch: Any, update: Callable[[str], None]) -> list[Tensor]:
+        """The players take their gradients and their updates. Gives each one's loss, then its gradient's norm."""
+        readings: list[Tensor] = []
         for turn in [list(self.players)] if self.simultaneous else [[name] for name in self.players]:
             for name in turn:
-                loss, player = self.loss(name, batch), self.players[name]
-                player.gradient_of(loss, player.gradient)
+                loss, player = self.training_loss(name, batch), self.players[name]
+                player.take_gradient(loss)
                 readings += [loss.detach().to(player.gradient).reshape(()), torch.linalg.vector_norm(player.gradient)]
             for name in turn:
-                for observe in self.observers:
-                    observe(name)
-                player, program = self.players[name], self.programs[name].scaled(self.gains.get(name, 1))
-                scopes |= apply_update(program, [(player.weights, player.gradient, player.state)], [self.seed])
+                update(name)
+        return readings
+
+    def count_step(self, readings: list[float], scopes: dict[str, float]) -> Reading:
         self.step += 1
         self.passes += 1
-        values = torch.stack(readings).tolist()  # one wait for the device
-        losses, norms = (dict(zip(self.players, values[start::2], strict=True)) for start in (0, 1))
+        losses, norms = (dict(zip(self.players, readings[start::2], strict=True)) for start in (0, 1))
         return Reading(losses, norms, self.judged_loss(), scopes)
 
     def take_checked_step(self) -> Reading:
@@ -197,14 +230,11 @@ class Rig:
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[None]:
         """Whatever is done within, the weights, buffers, controllers and random streams end as they began."""
-        snapshot, device = self.snapshot(), self.device
+        snapshot = self.snapshot()
         kept = self.programs, self.gains, self.watch, self.observers, self.step
         self.gains, self.watch, self.observers = dict(self.gains), copy.deepcopy(self.watch), []
         try:
-            with (
-                torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type),
-                torch.enable_grad(),
-            ):
+            with forked_streams(self.device), torch.enable_grad():
                 yield
         finally:
             self.restore(snapshot)
@@ -213,12 +243,3 @@ class Rig:
 
 def copied(state: State) -> State:
     return {key: value.clone() if isinstance(value, Tensor) else value for key, value in state.items()}
-
-
-def seed_streams(device: torch.device, seed: int) -> None:
-    """Like `torch.manual_seed`, which is too slow for every step because it visits every kind of device."""
-    torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        torch.cuda.default_generators[device.index].manual_seed(seed)
-    elif device.type == "mps":
-        torch.mps.manual_seed(seed)

@@ -17,6 +17,8 @@ from loopwright.simulation.settings import SimulationSettings
 FORMAT: Literal[1] = 1
 EXAMPLE_PREFIX = "example:"
 
+Precision = Literal["float32", "bfloat16"]
+
 
 def _interval(default: int, meaning: str) -> Any:
     return parameter(default, meaning, ge=1, slider=(10, 10_000), log=True, unit="steps")
@@ -43,6 +45,11 @@ class TrainingSettings(Settings):
     )
     probe_share: float = parameter(
         0.06, "The most of a run's time that goes to its live margin and forecast.", ge=0, le=0.5, slider=(0, 0.2)
+    )
+    precision: Literal["auto", "float32", "bfloat16"] = parameter(
+        "auto",
+        "Of the networks' arithmetic in training. Auto takes bfloat16 where that is faster and trains as well. "
+        "Weights and measurements stay in float32.",
     )
 
 

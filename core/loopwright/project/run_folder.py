@@ -24,7 +24,7 @@ from loopwright.diagram.parameters import Settings
 from loopwright.errors import LoopwrightError
 from loopwright.files import DRAFTS, write_atomically
 from loopwright.progress import Progress, silent
-from loopwright.project.project import FORMAT
+from loopwright.project.project import FORMAT, Precision
 from loopwright.project.project_file import open_project, read_versioned, save_project
 
 
@@ -50,6 +50,7 @@ class RunInfo(Settings):
     created: str
     seed: int
     device: str
+    precision: Precision = "float32"
     data: tuple[str, ...]
     versions: dict[str, str]
     hallucination_floor: float | None

@@ -29,7 +29,7 @@ def retuned(project: Project, step: int, values: Mapping[str, Any]) -> Project:
     """The project with these values, if a run can go on with them from this step."""
     changed = project.with_values(values)
     for key in differences(project, changed).keys() - gain_changes(project, changed).keys():
-        if key == "training.seed" or not key.startswith("training."):
+        if key in ("training.seed", "training.precision") or not key.startswith("training."):
             raise LoopwrightError(f"{key} cannot change in a branch. Start a new run for that.")
     if changed.training.steps <= step:
         raise LoopwrightError(f"The branch begins at step {step:,}, so its total of steps must be more than that.")

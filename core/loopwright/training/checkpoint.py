@@ -15,6 +15,7 @@ from loopwright.plant.divergence import Diverged, DivergenceWatch
 from loopwright.plant.governor import Record
 from loopwright.plant.rig import Snapshot
 from loopwright.project.checkpoint_file import reading
+from loopwright.project.project import Precision
 from loopwright.project.project_file import open_project
 from loopwright.project.run_folder import RunFolder
 from loopwright.training.trainer import Trainer
@@ -33,6 +34,7 @@ def save_checkpoint(trainer: Trainer, folder: RunFolder) -> None:
         "values": trainer.project.values(paths=False),  # paths stay in the one file that a move rewrites
         "step": trainer.step,
         "seconds": trainer.seconds,
+        "precision": trainer.precision,
         "divergence": dataclasses.asdict(trainer.watch),
         "governor": dataclasses.asdict(trainer.governing.record),
     }
@@ -55,7 +57,8 @@ def load_checkpoint(folder: RunFolder, step: int, device: torch.device) -> Train
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         values, seconds = dict(state["values"]), float(state["seconds"])
         watch, record = DivergenceWatch(**state["divergence"]), Record(**state["governor"])
-    trainer = Trainer(open_project(folder.project_file).with_values(values), device)
+        precision: Precision = "bfloat16" if state.get("precision") == "bfloat16" else "float32"
+    trainer = Trainer(open_project(folder.project_file).with_values(values), device, precision=precision)
     trainer.step, trainer.seconds, trainer.watch = step, seconds, watch
     trainer.governing.record = record
     trainer.governing.apply()

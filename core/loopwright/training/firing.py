@@ -26,15 +26,14 @@ def watch_rules(trainer: Trainer, writer: RunWriter) -> None:
 
     def observe(player: str) -> None:
         nonlocal project, taps
-        step = trainer.step + 1
-        if step % trainer.project.training.sample_every:
+        if not trainer.is_sampled:
             return
         if project is not trainer.project:  # retuned
             project, taps = trainer.project, _taps(trainer.project)
         for name, system, program in taps.get(player, ()):
             e, ec = (values.cpu().numpy() / system.phi for values in _read(program, trainer.players[player]))
             shares = firing_shares(system.terms("e"), system.terms("ec"), e, ec)
-            writer.log(step, {"event": "firing", "block": name, "shares": shares.round(4).tolist()})
+            writer.log(trainer.step + 1, {"event": "firing", "block": name, "shares": shares.round(4).tolist()})
 
     if taps:
         trainer.observers.append(observe)

@@ -23,7 +23,7 @@ from loopwright.training.commands import Command, Commands
 from loopwright.training.devices import choose_device
 from loopwright.training.firing import watch_rules
 from loopwright.training.live import LiveProbe
-from loopwright.training.thinning import thin
+from loopwright.training.thinning import Thinning
 from loopwright.training.trainer import Trainer
 
 
@@ -36,6 +36,7 @@ class Training:
         self._saved_step = -1
         self._best: list[Choice] = []
         self._is_unsurveyed = False
+        self._thinning = Thinning(writer)
         self.live = LiveProbe(trainer)
         watch_rules(trainer, writer)
 
@@ -58,7 +59,7 @@ class Training:
             if steps := writer.folder.checkpoint_steps():
                 trainer = load_checkpoint(writer.folder, steps[-1], choose_device(device))
             elif run.step == 0:  # it was cut off before its first
-                trainer = Trainer(project, choose_device(device), progress)
+                trainer = Trainer(project, choose_device(device), progress, run.info.precision)
             else:
                 raise LoopwrightError(f"{path} has no checkpoint to resume from.")
             for step, logged in run.changes:
@@ -165,7 +166,7 @@ class Training:
             event = {"event": "choices", "choices": [{"setting": one, **figures} for one, figures, _ in surveyed]}
             self.writer.log(step, event)
             self._best = frontier(self._best + choices_of(step, event))
-        thin(self.writer, self._best, self.trainer.project.training.keep_checkpoints)
+        self._thinning.thin(self._best, self.trainer.project.training.keep_checkpoints)
 
     def _look(self, preview: bool, measure: bool) -> None:
         if not (self._examiner and (preview or measure)):
@@ -195,4 +196,4 @@ def _describe(trainer: Trainer, examiner: Examiner | None) -> RunInfo:
         trainer.project.training.seed,
         examiner.floor if examiner else None,
         libraries=("loopwright", "torch", "numpy", "llvmlite"),
-    )
+    ).changed(precision=trainer.precision)

@@ -12,20 +12,25 @@ from loopwright.project.run_folder import RunFolder
 from loopwright.project.run_writer import RunWriter
 
 
-def thin(writer: RunWriter, choices: Iterable[Choice], latest: int) -> None:
-    """Delete the others, unless `latest` is 0."""
-    folder = writer.folder
-    steps = folder.checkpoint_steps()
-    if not 0 < latest < len(steps):
-        return
-    least_loss = min(reversed(steps), key=lambda step: _loss(folder, step))
-    best = {least_loss, *(choice.step for choice in frontier(choices))}
-    if surplus := [step for step in steps[:-latest] if step not in best]:
-        writer.log(steps[-1], {"event": "thinned", "steps": surplus})  # first, so that α never picks one that is gone
-    for step in surplus:
-        with contextlib.suppress(OSError):  # Windows keeps a file that is being read; it goes next time
-            folder.choices_file(step).unlink(missing_ok=True)
-            folder.checkpoint_file(step).unlink()
+class Thinning:
+    def __init__(self, writer: RunWriter) -> None:
+        self._writer = writer
+        self._losses: dict[int, float] = {}  # by step, so that each checkpoint is read once
+
+    def thin(self, choices: Iterable[Choice], latest: int) -> None:
+        """Delete the others, unless `latest` is 0."""
+        folder, known = self._writer.folder, self._losses
+        if not latest or len(steps := folder.checkpoint_steps()) <= latest:
+            return
+        self._losses = {step: known[step] if step in known else _loss(folder, step) for step in steps}
+        best = {min(reversed(steps), key=self._losses.__getitem__), *(choice.step for choice in frontier(choices))}
+        if surplus := [step for step in steps[:-latest] if step not in best]:
+            # First, so that α never picks one that is gone.
+            self._writer.log(steps[-1], {"event": "thinned", "steps": surplus})
+        for step in surplus:
+            with contextlib.suppress(OSError):  # Windows keeps a file that is being read; it goes next time
+                folder.choices_file(step).unlink(missing_ok=True)
+                folder.checkpoint_file(step).unlink()
 
 
 def _loss(folder: RunFolder, step: int) -> float:

@@ -15,6 +15,7 @@ from loopwright.models.custom.block import Custom, CustomGame, parse_options
 from loopwright.models.custom.script import Script
 from loopwright.models.examiner import TEMPERATURES, SampleExaminer
 from loopwright.models.model import Examiner, Model
+from loopwright.models.streams import forked_streams
 from loopwright.progress import Progress
 
 SAMPLED_AT_ONCE = 125
@@ -31,6 +32,8 @@ def _kind_of(value: object) -> str:
 
 
 class FileModel(Model):
+    takes_quick_layers = False  # the file may rely on the layout of images, or use torch.func
+
     def __init__(self, block: Custom, data: Dataset | None = None) -> None:
         super().__init__()
         _seed_other_streams(torch.initial_seed())
@@ -160,8 +163,8 @@ class FileModel(Model):
         assert self._data
         if self._script.takes("sample", "temperature"):
             setting = {"temperature": 1.0} | setting
-        device, shape, parts = self.device, (SAMPLED_AT_ONCE, *self._data.shape), []
-        with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+        shape, parts = (SAMPLED_AT_ONCE, *self._data.shape), []
+        with forked_streams(self.device):
             for start in range(0, count, SAMPLED_AT_ONCE):
                 torch.manual_seed(start)
                 _seed_other_streams(start)

@@ -47,6 +47,7 @@ class CycleGanModel(game.Game):
             for data in self.data
         )
         self.averaged = copy.deepcopy(self.generators).requires_grad_(False)
+        self._translated: tuple[list[Tensor], list[Tensor]] | None = None  # a batch, and its translations
 
     def players(self) -> dict[str, nn.Module]:
         return {"discriminator": self.discriminators, "generator": self.generators}
@@ -55,17 +56,22 @@ class CycleGanModel(game.Game):
         return [batches.items(seed, step, self.device) for batches in self.batches]
 
     def loss(self, player: str, batch: list[Tensor]) -> Tensor:
+        # The generators move last, so they can learn from the translations that the discriminators have just seen.
+        kept, self._translated = self._translated, None
+        if player == "generator" and kept and kept[0] is batch:
+            translated = kept[1]
+        else:
+            translated = [generator(real) for generator, real in zip(self.generators, batch, strict=True)]
+        if player != "generator" and torch.is_grad_enabled():
+            self._translated = batch, translated
         loss = self._generator_loss if player == "generator" else self._discriminator_loss
-        a_to_b, b_to_a = (loss(batch, source, target) for source, target in DIRECTIONS)
+        a_to_b, b_to_a = (loss(batch, translated[source], source, target) for source, target in DIRECTIONS)
         return a_to_b + b_to_a
 
-    def _discriminator_loss(self, real: list[Tensor], source: int, target: int) -> Tensor:
-        with torch.no_grad():
-            translated = self.generators[source](real[source])
-        return game.discriminator_loss(self.rules, self.discriminators[target], real[target], translated)
+    def _discriminator_loss(self, real: list[Tensor], translated: Tensor, source: int, target: int) -> Tensor:
+        return game.discriminator_loss(self.rules, self.discriminators[target], real[target], translated.detach())
 
-    def _generator_loss(self, real: list[Tensor], source: int, target: int) -> Tensor:
-        translated = self.generators[source](real[source])
+    def _generator_loss(self, real: list[Tensor], translated: Tensor, source: int, target: int) -> Tensor:
         loss = game.generator_loss(self.rules, self.discriminators[target], real[target], translated)
         return loss + self.block.cycle * l1_loss(self.generators[target](translated), real[source])
 
@@ -75,8 +81,7 @@ class CycleGanModel(game.Game):
     @torch.no_grad()
     def after_step(self, step: int) -> Figures:
         decay = min(self.block.averaging, step / (step + 9))  # a young average must not cling to the first weights
-        for average, weights in zip(self.averaged.parameters(), self.generators.parameters(), strict=True):
-            average.lerp_(weights, 1 - decay)
+        torch._foreach_lerp_(self.averages(), list(self.generators.parameters()), 1 - decay)
         return {}
 
     def examiner(self, progress: Progress) -> Examiner:

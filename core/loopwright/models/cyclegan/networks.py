@@ -67,7 +67,8 @@ class QuickGenerator(nn.Module):
         self.painter = _hourglass(source.shape[0], (width, 2 * width), self.shape[0], normalised=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        moved = self.pose(self.framing(images))
+        with torch.autocast(images.device.type, enabled=False):  # bfloat16 is too coarse for a place in the image
+            moved = self.pose(self.framing(images))
         _, height, width = self.shape
         change: Tensor = self.painter(functional.pad(moved, (0, -width % 4, 0, -height % 4)))  # it halves twice
         painted = conform(moved, self.shape) + change[..., :height, :width]

@@ -76,6 +76,9 @@ class DdpmModel(Model):
         output = self.denoiser(signal * clean + spread * noise, _level(signal, spread), classes)
         return nn.functional.mse_loss(output, signal * noise - spread * clean if self._quick else noise)
 
+    def loss_form(self) -> object:
+        return ()
+
     def _draw_times(self, count: int) -> Tensor:
         # One from each equal slice of the range, which steadies the loss.
         places = (torch.arange(count, device=self.device) + torch.rand(count, device=self.device)) / count

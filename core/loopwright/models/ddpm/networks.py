@@ -50,7 +50,8 @@ class PointNet(nn.Module):
         )
 
     def forward(self, points: Tensor, levels: Tensor, labels: Tensor | None) -> Tensor:
-        features = torch.cat([points, _waves(points @ self.directions)], dim=1)
+        with torch.autocast(points.device.type, enabled=False):  # bfloat16 is too coarse for an angle
+            features = torch.cat([points, _waves(points @ self.directions)], dim=1)
         output: Tensor = self.rest(self.first(features) + self.shifts(self.context(levels, labels)))
         return output
 

@@ -16,13 +16,16 @@ class Game(Model):
         self.simultaneous = rules.steps == "simultaneous"
         self._own_rules = self.rules = rules
 
+    def loss_form(self) -> object:
+        return self.rules.damping
+
     def damp(self, extra: float) -> None:
         if self.rules.damping != (damping := self._own_rules.damping + extra):
             self.rules = self._own_rules.changed(damping=damping)
 
 
 def generator_loss(rules: Adversarial, discriminator: nn.Module, real: Tensor, fake: Tensor) -> Tensor:
-    score: Tensor = discriminator(fake)
+    score = _scores(discriminator, fake)
     match rules.loss:
         case "non-saturating":
             return softplus(-score).mean()
@@ -34,14 +37,14 @@ def generator_loss(rules: Adversarial, discriminator: nn.Module, real: Tensor, f
             return -score.mean()
         case "relativistic":
             with torch.no_grad():
-                real_score = discriminator(real)
+                real_score = _scores(discriminator, real)
             return softplus(real_score - score).mean()
 
 
 def discriminator_loss(rules: Adversarial, discriminator: nn.Module, real: Tensor, fake: Tensor) -> Tensor:
     # No discriminator has batch norm, so real and fake can share one pass.
     both = torch.cat([real, fake]).requires_grad_(bool(rules.r1 or rules.r2))
-    scores: Tensor = discriminator(both)
+    scores = _scores(discriminator, both)
     on_real, on_fake = scores.chunk(2)
     match rules.loss:
         case "non-saturating" | "minimax":
@@ -54,8 +57,8 @@ def discriminator_loss(rules: Adversarial, discriminator: nn.Module, real: Tenso
             loss = softplus(on_fake - on_real).mean()
         case "wasserstein-gp":
             shares = torch.rand(len(real), *[1] * (real.ndim - 1), device=real.device, dtype=real.dtype)
-            between = torch.lerp(real, fake, shares).requires_grad_()
-            steepness = _slopes(discriminator(between), between).norm(dim=1)
+            between = torch.lerp(real, fake.to(real), shares).requires_grad_()
+            steepness = _slopes(_scores(discriminator, between), between).norm(dim=1)
             loss = on_fake.mean() - on_real.mean() + GRADIENT_PENALTY * (steepness - 1).square().mean()
     if rules.r1 or rules.r2:
         at_real, at_fake = _slopes(scores, both).square().sum(1).chunk(2)
@@ -63,6 +66,12 @@ def discriminator_loss(rules: Adversarial, discriminator: nn.Module, real: Tenso
     if rules.damping:
         loss = loss + rules.damping * (on_real.square().mean() + on_fake.square().mean()) / 2
     return loss
+
+
+def _scores(discriminator: nn.Module, items: Tensor) -> Tensor:
+    """The losses are taken in float32 at least, whatever the network computes in."""
+    scores: Tensor = discriminator(items)
+    return scores.to(torch.promote_types(scores.dtype, torch.float32))
 
 
 def _slopes(scores: Tensor, items: Tensor) -> Tensor:

@@ -61,17 +61,21 @@ class GptModel(Model):
 
     def loss(self, player: str, batch: tuple[Tensor, Tensor]) -> Tensor:
         tokens, targets = batch
-        log_q = self.network(tokens).log_softmax(-1)  # (B, T, V)
+        log_q = self.network(tokens).float().log_softmax(-1)  # (B, T, V)
         cross_entropy = functional.nll_loss(log_q.flatten(0, 1), targets.flatten(), ignore_index=PADDING)
-        self._cross_entropy = cross_entropy.detach()
+        # In place, where a CUDA graph goes on writing it.
+        self._cross_entropy = self._cross_entropy.to(tokens.device).copy_(cross_entropy.detach())
         if not self.block.trains_on_alpha():
             return cross_entropy
         # On text drawn from p, cross-entropy has the gradient of KL(p ‖ q). The world's exact p is kept for the
         # exam: training on it would give away the facts that the text leaves out.
         hallucination = cross_entropy
         if self.language.reference and (true_logits := self.language.true_logits(tokens)) is not None:
-            hallucination = divergences(true_logits.log_softmax(-1), log_q).mean()
+            hallucination = divergences(true_logits.float().log_softmax(-1), log_q).mean()
         return objective(hallucination, normalised_entropies(log_q)[targets != PADDING].mean(), self.alpha)
+
+    def loss_form(self) -> object:
+        return () if self.block.network == "small" and not self.block.trains_on_alpha() else None
 
     def judged_loss(self) -> float:
         # J may rightly raise a trained model's cross-entropy, as far as that of the uniform distribution.

@@ -1,9 +1,9 @@
 """A small decoder-only transformer, laid out like GPT-2."""
 
 from torch import Tensor, nn
-from torch.nn import functional
 
 from loopwright.language.network import Network
+from loopwright.models.layers import CausalAttention
 
 
 class Layer(nn.Module):
@@ -11,14 +11,14 @@ class Layer(nn.Module):
         super().__init__()
         self.heads = heads
         self.to_heads = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.attention = CausalAttention()
         self.from_heads = nn.Linear(width, width)
         self.mlp = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
         )
 
     def forward(self, x: Tensor) -> Tensor:  # (B, T, W)
-        query, key, value = self.to_heads(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # (B, H, T, w)
-        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        attended = self.attention(self.to_heads(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4))
         x = x + self.from_heads(attended.transpose(1, 2).flatten(2))
         mixed: Tensor = x + self.mlp(x)
         return mixed
