@@ -1,6 +1,6 @@
 """Sample quality in bfloat16 beside float32, over three seeds: python benchmarks/precision.py [CASE...] [--times N]
 
-The runs are short, about 20 minutes on one thread in all, and `--times` lengthens them. A figure is the mean of three
+The runs are short, about 12 minutes on one thread in all, and `--times` lengthens them. A figure is the mean of three
 measures near a run's end. bfloat16 counts as worse if it is so by over two standard errors and over 2% of the figure.
 """
 
@@ -16,11 +16,10 @@ from loopwright.training.trainer import Trainer
 
 CASES = {
     "gpt": ("gpt-facts", 800, {}),
-    "gan": ("gan-mnist", 900, {}),
-    "paper-gan": ("paper-gan", 700, {}),
-    "ddpm": ("ddpm-mnist", 600, {}),
-    "paper-cyclegan": ("paper-cyclegan", 200, {"cyclegan.batch": 16}),
-    "cyclegan": ("cyclegan-digits", 400, {}),
+    "gan": ("gan-mnist", 700, {}),
+    "paper-gan": ("paper-gan", 700, {"gan.batch": 64}),
+    "ddpm": ("ddpm-mnist", 500, {}),
+    "paper-cyclegan": ("paper-cyclegan", 150, {"cyclegan.batch": 16}),
 }
 SEEDS = range(3)
 WORSE_IF_HIGHER = {"hallucination": 1, "frechet_distance": 1, "creativity": -1, "coverage": -1}

@@ -1,4 +1,5 @@
 import dataclasses
+import queue
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import torch
 from PIL import Image
 from torch import nn
 
-from diagrams import OPTIMIZERS, block, with_optimizer
+from diagrams import OPTIMIZERS, block, governed, with_optimizer
 from loopwright.data.dataset import hold_out
 from loopwright.diagram.parameters import describe
 from loopwright.errors import LoopwrightError
@@ -21,12 +22,16 @@ from loopwright.models.cyclegan.framing import Framing
 from loopwright.models.cyclegan.model import CycleGanModel
 from loopwright.models.cyclegan.networks import conform
 from loopwright.models.gan.block import Adversarial
+from loopwright.plant import trials, tuner
+from loopwright.plant.divergence import Diverged
+from loopwright.plant.kick import kick_test
 from loopwright.progress import silent
 from loopwright.project.project_file import open_project
 from loopwright.project.run import Run
 from loopwright.project.run_folder import RunFolder, Status
 from loopwright.simulation.blocks import CycleGanPlant
 from loopwright.training.loop import Training
+from loopwright.training.plant_jobs import tune_trainer
 from loopwright.training.sampling import draw_samples
 from loopwright.training.trainer import Trainer
 
@@ -79,18 +84,57 @@ def project(tmp_path_factory):
 def test_every_optimizer_trains_and_resumes_bit_for_bit(project, optimizer, tmp_path, monkeypatch):
     monkeypatch.setattr(CycleGanModel, "examiner", lambda self, progress: None)
     project = with_optimizer(project, block(optimizer, lr=1e-4))
-    for name, steps in (("whole", 20), ("parts", 10)):
-        Training.start(project.with_values({"training.steps": steps}), tmp_path / name, "cpu").run()
-    assert Training.resume(tmp_path / "parts", {"training.steps": 20}, "cpu").run() == Status.DONE
+    commands = queue.SimpleQueue()
+
+    def drag(task, _):
+        if task == "Training" and training.trainer.step == 3:
+            commands.put({"opt_g.lr": 3e-4})
+
+    for name, steps in (("whole", 10), ("parts", 5)):
+        training = Training.start(project.with_values({"training.steps": steps}), tmp_path / name, "cpu", drag)
+        training.run(commands)
+    assert Run(tmp_path / "parts").changes == [(3, {"opt_g.lr": 3e-4})]
+    assert Training.resume(tmp_path / "parts", {"training.steps": 10}, "cpu").run() == Status.DONE
 
     whole, parts = (RunFolder(tmp_path / name) for name in ("whole", "parts"))
     first, last, resumed = map(
-        safetensors.torch.load_file, (whole.checkpoint_file(0), whole.checkpoint_file(20), parts.checkpoint_file(20))
+        safetensors.torch.load_file, (whole.checkpoint_file(0), whole.checkpoint_file(10), parts.checkpoint_file(10))
     )
     assert last.keys() == resumed.keys()
     assert all(torch.equal(last[name], resumed[name]) for name in last)
     moved = {".".join(name.split(".")[:2]) for name in first if not torch.equal(first[name], last[name])}
     assert moved == {f"model/{part}.{side}" for part in ("generators", "discriminators", "averaged") for side in "01"}
+
+
+def test_probe_kick_test_and_tuner_measure_it_and_leave_it_as_it_was(project, monkeypatch):
+    monkeypatch.setattr(trials, "BUDGET", 21)
+    monkeypatch.setattr(tuner, "BUDGET", 1)
+    project = with_optimizer(project, block("sgd", lr=1e-3))
+    measured, untouched = Trainer(project, CPU), Trainer(project, CPU)
+    assert trials.probe_rig(measured).outlook(project.diagram).stability == "stable"
+    kick = kick_test(measured, 6)
+    np.testing.assert_allclose(kick.real, kick.simulated, atol=0.05)
+    assert "hallucination" in tune_trainer(measured, 50).pilots[0].figures
+    assert measured.advance() == untouched.advance()
+    torch.testing.assert_close(measured.model.state_dict(), untouched.model.state_dict(), rtol=0, atol=0)
+
+
+def test_a_governor_holds_a_rate_that_would_diverge(project):
+    project = with_optimizer(project, block("sgd", lr=1e4))
+    free, held = Trainer(project, CPU), Trainer(governed(project), CPU)
+    with pytest.raises(Diverged):
+        [free.advance() for _ in range(10)]
+    assert np.isfinite([list(held.advance().values()) for _ in range(10)]).all()
+    assert max(held.gains.values()) < 0.01
+
+
+def test_the_generators_reuse_only_this_batchs_translations():
+    model = build(noise((1, 8, 8)), noise((1, 8, 8)))
+    first, second = model.draw(0, 0), model.draw(0, 1)
+    expected = model.loss("generator", first)
+    for seen in (first, second):
+        model.loss("discriminator", seen)
+        assert model.loss("generator", first) == expected
 
 
 def test_a_run_stores_translations_and_choices(project, tmp_path):

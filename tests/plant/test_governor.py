@@ -73,6 +73,19 @@ def test_it_damps_a_game_that_spirals_out():
     assert trainer.model.rules.damping > 0
 
 
+def test_a_new_gain_is_looked_at_at_once_and_a_drag_costs_at_most_one_look_more():
+    project = governed(open_project("example:dirac-gan"))
+    steady, dragged = (Trainer(project, torch.device("cpu")) for _ in range(2))
+    for step in range(200):
+        if step >= 40:
+            dragged.retune({"opt_g.lr": 0.1 + 1e-5 * step})
+        before = dragged.passes
+        steady.advance(), dragged.advance()
+        if step == 40:
+            look = dragged.passes - before - 1
+    assert 0 < dragged.passes - steady.passes + look <= 2 * look
+
+
 def test_a_governed_run_resumes_as_the_same_run(tmp_path):
     project = governed(with_optimizer(small_ring(60), block("sgdm", lr=3.0)))
     assert Training.start(project, tmp_path / "whole", "cpu").run() is Status.DONE

@@ -6,6 +6,7 @@ from loopwright.metrics.tradeoff import best_choice
 from loopwright.models.ddpm.model import DdpmModel
 from loopwright.project.project_file import open_project
 from loopwright.project.run import Run
+from loopwright.training import thinning
 from loopwright.training.branching import branch
 from loopwright.training.loop import Training
 from loopwright.training.sampling import draw_samples
@@ -53,7 +54,10 @@ def test_one_player_keeps_its_least_loss(tmp_path, monkeypatch):
     monkeypatch.setattr(DdpmModel, "examiner", lambda *_: None)
     losses = iter([9] * 10 + [1] * 10 + [2] * 20)
     monkeypatch.setattr(DdpmModel, "judged_loss", lambda _: next(losses))
+    read, reading = [], thinning.reading
+    monkeypatch.setattr(thinning, "reading", lambda path, *rest: read.append(path) or reading(path, *rest))
     values = {"training.steps": 40, "training.checkpoint_every": 10, "training.keep_checkpoints": 1}
     small = {"ddpm.width": 4, "ddpm.batch": 4, "data.points": 100, "training.probe_share": 0}
     Training.start(open_project("example:ddpm-grid").with_values(values | small), tmp_path / "run", "cpu").run()
     assert Run(tmp_path / "run").folder.checkpoint_steps() == [20, 40]
+    assert len(read) == len(set(read)) == 5

@@ -187,5 +187,5 @@ def _form(program: Program) -> object:
 
 def _fits(player: Player, program: Program) -> bool:
     """Noise has a stream of its own, which a graph cannot seed. And memories are laid out by an eager step."""
-    is_laid_out = player.state.get("rows") == {name: row for row, name in enumerate(program.memories)}
-    return is_laid_out and {"gradient", "weights"}.issuperset(program.inputs)
+
+    return player.state.get("rows") == program.memory_rows and not program.noises
