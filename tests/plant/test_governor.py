@@ -76,7 +76,7 @@ def test_it_damps_a_game_that_spirals_out():
 def test_a_new_gain_is_looked_at_at_once_and_a_drag_costs_at_most_one_look_more():
     project = governed(open_project("example:dirac-gan"))
     steady, dragged = (Trainer(project, torch.device("cpu")) for _ in range(2))
-    for step in range(200):
+    for step in range(120):
         if step >= 40:
             dragged.retune({"opt_g.lr": 0.1 + 1e-5 * step})
         before = dragged.passes

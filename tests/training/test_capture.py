@@ -119,7 +119,9 @@ def test_sliders_and_schedules_need_no_new_capture(pair, kind, values):
 
 
 def test_norms_and_scopes_are_measured_on_the_device(pair):
-    eager, replayed = pair(wired(small_ring(), clip=block("clip", limit=1e-3, by="norm"), scope=block("scope")))
+    project = wired(small_ring(), clip=block("clip", limit=1e-3, by="norm"))
+    diagram = project.diagram.add("scope", block("scope")).connect("clip.out", "scope.in")
+    eager, replayed = pair(project.changed(diagram=diagram))
     keep_pace(eager, replayed, SETTLING_STEPS + 2)
     assert replayed.replaying.replays == 2
     assert len(replayed.advance()) == 5

@@ -104,6 +104,7 @@ def _report(run: Run, speed: float, as_json: bool) -> None:
             "hallucination_floor": info.hallucination_floor,
             "diagnoses": [dataclasses.asdict(one) for one in diagnose(run)],
             "device": info.device,
+            "precision": info.precision,
             "data": info.data,
         }
         print_json(result)

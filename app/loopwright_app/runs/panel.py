@@ -200,7 +200,7 @@ def _details(run: Run) -> str:
     lines = [
         info.name,
         f"{info.status.capitalize()} at step {run.step:,}"
-        + ("." if info.device == ELSEWHERE else f", with seed {info.seed} on {info.device}."),
+        + ("." if info.device == ELSEWHERE else f", with seed {info.seed} on {info.device} in {info.precision}."),
         info.origin and f"A branch of {info.origin}.",
         info.message,
         *info.data,

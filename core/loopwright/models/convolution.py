@@ -110,7 +110,7 @@ def _doubled(maps: Tensor, weight: Tensor, bias: Tensor | None, height: int, wid
     corners = weight.view(deep, shallow, 2, 2, 2, 2).flip(2, 4).permute(3, 5, 1, 0, 2, 4).reshape(-1, deep, 2, 2)
     squares = torch.convolution(maps, corners, None if bias is None else bias.repeat(4), *Geometry((1, 1), (1, 1)))
     rows = squares.permute(0, 2, 3, 1).unflatten(3, (2, -1)).transpose(2, 3)  # (B, h + 1, 2, w + 1, 2·C)
-    whole = rows.reshape(len(maps), 2 * rows.shape[1], -1, shallow)
+    whole: Tensor = rows.reshape(len(maps), 2 * rows.shape[1], -1, shallow)
     return whole[:, 1 : height + 1, 1 : width + 1].permute(0, 3, 1, 2).clone(memory_format=torch.channels_last)
 
 

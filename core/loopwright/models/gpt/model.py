@@ -28,6 +28,7 @@ class GptModel(Model):
         super().__init__()
         self.block, self.language = block, assemble(block, data, task)
         self.network = self.language.network.train()
+        self._is_plain = block.network == "small" and not block.trains_on_alpha()
         self._cross_entropy = torch.zeros(())
         self._readings: Readings | None = None  # kept between a checkpoint's measurement and its frontier
         tokenizer = self.language.tokenizer
@@ -75,7 +76,10 @@ class GptModel(Model):
         return objective(hallucination, normalised_entropies(log_q)[targets != PADDING].mean(), self.alpha)
 
     def loss_form(self) -> object:
-        return () if self.block.network == "small" and not self.block.trains_on_alpha() else None
+        return () if self._is_plain else None
+
+    def suits_bfloat16(self) -> bool:
+        return self._is_plain and self.block.batch * self.language.context * self.block.width**2 >= 3 * 2**20
 
     def judged_loss(self) -> float:
         # J may rightly raise a trained model's cross-entropy, as far as that of the uniform distribution.
