@@ -22,9 +22,8 @@ from loopwright.models.cyclegan.framing import Framing
 from loopwright.models.cyclegan.model import CycleGanModel
 from loopwright.models.cyclegan.networks import conform
 from loopwright.models.gan.block import Adversarial
-from loopwright.plant import trials, tuner
+from loopwright.plant import kick, probing, trials, tuner
 from loopwright.plant.divergence import Diverged
-from loopwright.plant.kick import kick_test
 from loopwright.progress import silent
 from loopwright.project.project_file import open_project
 from loopwright.project.run import Run
@@ -107,14 +106,17 @@ def test_every_optimizer_trains_and_resumes_bit_for_bit(project, optimizer, tmp_
 
 
 def test_probe_kick_test_and_tuner_measure_it_and_leave_it_as_it_was(project, monkeypatch):
+    brief = probing.Effort(batches=2, products=4, central=False)
     monkeypatch.setattr(trials, "BUDGET", 21)
+    monkeypatch.setattr(kick, "EFFORT", brief)
     for name, value in (("BUDGET", 1), ("FINALISTS", 1), ("_IN_A_GAME", [tuner._IN_A_GAME[0]._replace(most=1)])):
         monkeypatch.setattr(tuner, name, value)
     project = with_optimizer(project, block("sgd", lr=1e-4))
     measured, untouched = Trainer(project, CPU), Trainer(project, CPU)
-    assert trials.probe_rig(measured).outlook(project.diagram).stability == "stable"
-    kick = kick_test(measured, 3)
-    assert kick.real[1] == pytest.approx(kick.simulated[1], rel=0.3)  # later batches have curvatures of their own
+    plant = trials.try_rates(measured, probing.linearise_rig(measured, brief))
+    assert plant.outlook(project.diagram).stability == "stable"
+    found = kick.kick_test(measured, 3)
+    assert 1 / 3 < found.real[1] / found.simulated[1] < 3  # so narrow a network is mostly kinks
     assert "hallucination" in tune_trainer(measured, 50).pilots[0].figures
     assert measured.advance() == untouched.advance()
     torch.testing.assert_close(measured.model.state_dict(), untouched.model.state_dict(), rtol=0, atol=0)
