@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from loopwright.files import cache_folder, write_atomically
+from loopwright.metrics.fitting import fit_in_one_cycle
 from loopwright.metrics.images import MAX_BYTES, MAX_IMAGES
 from loopwright.metrics.reference import seeded_subset
 
@@ -71,15 +72,12 @@ class Classifier:
 
     def _fit(self, images: Tensor, targets: Tensor, progress: Callable[[float], None]) -> None:
         steps = min(STEPS, max(STEPS // 10, MAX_EPOCHS * len(images) // BATCH))
-        optimizer = torch.optim.AdamW(self._network.parameters(), fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, steps)
-        for step in range(steps):
-            progress(step / steps)
+
+        def draw_loss() -> Tensor:
             batch = torch.randint(len(images), (BATCH,))
-            self._network.zero_grad()
-            functional.cross_entropy(self._network(images[batch]), targets[batch], label_smoothing=0.05).backward()
-            optimizer.step()
-            schedule.step()
+            return functional.cross_entropy(self._network(images[batch]), targets[batch], label_smoothing=0.05)
+
+        fit_in_one_cycle(self._network, draw_loss, steps, LEARNING_RATE, 0.3, progress)
 
 
 def _network(colours: int, classes: int) -> nn.Module:

@@ -8,6 +8,7 @@ from torch import Generator, Tensor, nn
 from torch.nn import functional
 
 from loopwright.metrics.corruptions import CORRUPTIONS, jitter
+from loopwright.metrics.fitting import fit_in_one_cycle
 
 CONTENT_DIMENSIONS = 24
 RESIDUAL_WEIGHT = 2.0  # against content of total variance 1
@@ -93,16 +94,12 @@ class Encoder(nn.Module):
         kinds = torch.arange(1, 1 + len(CORRUPTIONS)).repeat_interleave(IMAGES_PER_CORRUPTION)
         labels = torch.cat([torch.zeros_like(kinds), kinds])
         steps = min(STEPS, max(STEPS // 4, MAX_EPOCHS * len(images) // half))
-        optimizer = torch.optim.AdamW(self.critic.parameters(), fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, steps, pct_start=0.1)
-        for step in range(steps):
-            progress(step / steps)
+
+        def draw_loss() -> Tensor:
             real = images[torch.randint(len(images), (half,), generator=random)]
             groups = zip(CORRUPTIONS, real.split(IMAGES_PER_CORRUPTION), strict=True)
             batch = torch.cat([real, *(corrupt(group, random) for corrupt, group in groups)])
-            loss = functional.cross_entropy(self._logits(jitter(batch, random)), labels)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            schedule.step()
+            return functional.cross_entropy(self._logits(jitter(batch, random)), labels)
+
+        fit_in_one_cycle(self.critic, draw_loss, steps, LEARNING_RATE, 0.1, progress)
         progress(1.0)

@@ -19,6 +19,7 @@ from loopwright.metrics.assessment import Assessment
 from loopwright.metrics.encoder import CONTENT_DIMENSIONS, Encoder
 from loopwright.metrics.neighbours import Features
 from loopwright.metrics.reference import MAX_BALLS, MIN_ITEMS, Reference, seeded_subset
+from loopwright_resources import JUDGES
 
 METHOD_VERSION = 6  # part of the cache key: raise it with any change to the encoder or the reference
 MAX_IMAGES = 10_000
@@ -40,7 +41,7 @@ class ImageJudge:
     """Judges images (n, C, H, W) in [-1, 1] against `train`, which holds bytes and may be a memory map.
 
     The first judge of a data set trains an encoder, and tells `progress` the fraction done; `progress` may
-    raise to cancel. Later judges load that encoder from the cache.
+    raise to cancel. Later judges load that encoder from the cache. That of the starter digits comes ready-made.
     """
 
     def __init__(
@@ -63,7 +64,7 @@ class ImageJudge:
         digest.update(held_out.data)
         path = cache_folder("judges") / f"v{METHOD_VERSION}-{digest.hexdigest()[:32]}.safetensors"
         try:
-            self._load(path)
+            self._load(shipped if (shipped := JUDGES / path.name).exists() else path)
         except (OSError, SafetensorError, KeyError):  # not made yet, or damaged
             self._fit(images, indices, held_out, progress)
             with contextlib.suppress(OSError):  # a full disk only costs the next judge its head start

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 Features = NDArray[np.floating[Any]]  # (items, dimensions)
 Matmul = Callable[[Features, Features], Features]
@@ -24,6 +23,8 @@ def within_radii(queries: Features, items: Features, radii: Features, matmul: Ma
 def nearest_items(queries: Features, items: Features, count: int, matmul: Matmul = np.matmul) -> NDArray[np.int64]:
     """(queries, count): indices into `items`, nearest first."""
     if items.shape[1] <= TREE_DIMENSIONS:
+        from scipy.spatial import KDTree  # slow to import
+
         return np.asarray(KDTree(items).query(queries, k=range(1, count + 1))[1], np.int64)
 
     # The nearest item has the largest q·x − |x|²/2.

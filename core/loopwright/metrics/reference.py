@@ -6,8 +6,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.vq import kmeans2
-from scipy.special import entr
 
 from loopwright.errors import LoopwrightError
 from loopwright.metrics.assessment import Assessment
@@ -104,7 +102,8 @@ def normalised_entropy(content: Features, centres: Features, matmul: Matmul = np
     if len(content) == 0 or len(centres) == 1:
         return 0.0
     shares = np.bincount(nearest_items(content, centres, 1, matmul)[:, 0]) / len(content)
-    return min(1.0, float(entr(shares).sum() / np.log(len(centres))))
+    shares = shares[shares > 0]
+    return min(1.0, float((shares * np.log(1 / shares)).sum() / np.log(len(centres))))
 
 
 def seeded_subset(total: int, limit: int) -> NDArray[np.int64]:
@@ -122,6 +121,8 @@ def _without_outliers(features: Features) -> Features:
 
 
 def _cluster_centres(content: Features) -> Features:
+    from scipy.cluster.vq import kmeans2  # slow to import, and a cached judge has no need of it
+
     count = int(np.clip(len(content) // ITEMS_PER_CLUSTER, 2, CLUSTERS))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # empty clusters are dropped below
         centres, members = kmeans2(content, content[seeded_subset(len(content), count)], minit="matrix")
