@@ -2,10 +2,13 @@
 
 import contextlib
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from loopwright.diagram.graph import Diagram
 from loopwright.errors import LoopwrightError
+from loopwright.plant.measured import MeasuredPlant, Outlook
 from loopwright.project.project import Project
 from loopwright.simulation.analysis import Analysis, judge
 from loopwright.simulation.design import Design
@@ -16,8 +19,15 @@ from loopwright_app.document import Document
 ANALYSIS_PAUSE_MS = 120
 
 
+class Prospect(NamedTuple):
+    plant: MeasuredPlant
+    diagram: Diagram
+    """The outlook's factors apply to its learning rates."""
+    outlook: Outlook
+
+
 class Simulator(QObject):
-    """The curve follows every edit at once. Poles and margins take longer, so they follow from a thread."""
+    """The curve follows every edit at once. Poles, margins and the outlook follow from a thread."""
 
     responded = Signal(Response)
     analysed = Signal(Analysis)
@@ -32,6 +42,8 @@ class Simulator(QObject):
         self._ready = self._stale = self._analysing = False
         self.design: Design | None = None
         """The project's loop, unless it has a fault or is not yet simulated."""
+        self.prospect: Prospect | None = None
+        """What the measured plant made of the diagram at the latest analysis, whichever plant is on show."""
         self.prefers_measured: bool | None = None
         """The user's choice of plant. Until there is one, a new measured plant shows if its response can be trusted."""
         self._trusts_measured = False
@@ -96,10 +108,19 @@ class Simulator(QObject):
     def _analyse(self) -> None:
         if self.design and self._stale and not self._analysing:
             self._stale, self._analysing = False, True
-            self._thread.submit(judge, self.design).add_done_callback(self._analysis_ended.emit)
+            self._thread.submit(_judge, self.design, self._document.plant).add_done_callback(self._analysis_ended.emit)
 
-    def _take_analysis(self, done: Future[Analysis]) -> None:
+    def _take_analysis(self, done: Future[tuple[Analysis, Prospect | None]]) -> None:
         self._analysing = False
         if self.design:
             self._pause.start()
-            self.analysed.emit(done.result())
+            analysis, prospect = done.result()
+            self.prospect = prospect if prospect and prospect.plant is self._document.plant else None
+            self.analysed.emit(analysis)
+
+
+def _judge(design: Design, plant: MeasuredPlant | None) -> tuple[Analysis, Prospect | None]:
+    prospect = None
+    with contextlib.suppress(LoopwrightError):  # `_simulate` reports a fault in the diagram
+        prospect = Prospect(plant, design.diagram, design.outlook or plant.outlook(design.diagram)) if plant else None
+    return judge(design), prospect

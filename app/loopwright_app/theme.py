@@ -221,6 +221,7 @@ def port_colour(block: Block, port: Port) -> str:
 
 
 @functools.cache
+@functools.cache
 def icon(name: str, colour: str = TEXT) -> QIcon:
     ink = _inks[_ROLES[colour]] if colour in _ROLES else colour
     made: QIcon = qtawesome.icon(name, color=ink, color_disabled=_inks["FAINT"])

@@ -158,7 +158,8 @@ class MainWindow(QMainWindow):
 
     def _show_title(self) -> None:
         self.setWindowTitle(f"{self.document.name.replace('[*]', '[*][*]')}[*] – Loopwright")
-        self.setWindowModified(self.filing.has_unsaved_work)
+        if self.isWindowModified() != self.filing.has_unsaved_work:  # Qt would tell the desktop at every edit
+            self.setWindowModified(not self.isWindowModified())
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.filing.may_leave():

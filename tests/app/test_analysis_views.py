@@ -92,7 +92,8 @@ def whole(open_window, qtbot):
 
 
 def spots(plot, key):
-    x, y = plot.drawn[key].getData()
+    item = plot.drawn[key]
+    x, y = item.points if hasattr(item, "points") else item.getData()
     return np.sort_complex(x + 1j * y)
 
 
@@ -102,7 +103,7 @@ def test_the_step_is_marked_and_every_source_is_followed(bench):
     assert spots(view.plot, "peak") == pytest.approx([theirs["PeakTime"] + 1j * theirs["Peak"]], abs=1e-3)
     assert np.ptp(spots(view.plot, "rise ends").real) == pytest.approx(theirs["RiseTime"], abs=0.011)
     assert spots(view.plot, "settled").real == pytest.approx([theirs["SettlingTime"]], abs=0.011)
-    assert drawn["peak text"].toPlainText() == f"overshoot {bench.figure('Overshoot')}%"
+    assert drawn["peak text"].text == f"overshoot {bench.figure('Overshoot')}%"
     assert bench.figure("Overshoot") == pytest.approx(theirs["Overshoot"], abs=0.06)
     references = []
     for source in ("Square", "Sine", "Noise"):
@@ -295,7 +296,8 @@ def test_labels_stay_inside_a_small_plot(bench):
     bench.wire(loop(block("gan-plant"), block("pid", lr=2e-3)))
     for plot in bench.show("Bode").plots:
         plot.grab()
-        label, area = plot.drawn["margin text"].sceneBoundingRect(), plot.getViewBox().sceneBoundingRect()
+        note = plot.drawn["margin text"]
+        label, area = note.box(note.sceneTransform()), plot.getViewBox().sceneBoundingRect()
         assert area.left() - 2 <= label.left() < label.right() <= area.right() + 2
 
 

@@ -53,6 +53,9 @@ def test_probe_kick_and_tune(ring, qtbot):
     assert (tools.tune_job.is_busy, dialog.apply.isEnabled()) == (False, False)
     dialog.start.click()
     qtbot.waitUntil(lambda: not tools.tune_job.is_busy, timeout=PATIENCE)
+    as_wired_last = sorted(dialog.pilots, key=lambda pilot: not pilot.choice)
+    dialog.show_result({"pilots": [pilot.model_dump(mode="json") for pilot in as_wired_last], "runs": 2})
+    assert (dialog.pilots[-1].label, dialog.plot.y_name) == ("As wired", "generator's loss")
     row = next(row for row, pilot in enumerate(dialog.pilots) if pilot.choice)
     dialog.table.setCurrentItem(dialog.table.topLevelItem(row))
     chosen = dialog.chosen.blocks
@@ -84,6 +87,28 @@ def test_a_governed_run_is_marked_and_can_be_probed_at_a_checkpoint(ring, qtbot)
     edit(ring, gan__width=3)
     tools.checkpoints.actions()[0].trigger()
     assert "another model" in ring.banner.message.text()
+
+
+def test_a_gain_shows_the_ranges_only_where_it_scales_the_whole_update(open_window, qtbot):
+    window = open_window("example:ddpm-grid")
+    wired = window.document.diagram.remove(["optimizer"])
+    parts = {"inner": block("gain"), "sum": block("sum"), "rate": block("gain", gain=0.01), "lag": block("delay")}
+    for name, one in parts.items():
+        wired = wired.add(name, one)
+    ends = "ddpm.gradient inner.in ddpm.gradient sum.in1 inner.out sum.in2 sum.out rate.in rate.out lag.in lag.out"
+    for source, target in np.reshape([*ends.split(), "ddpm.update"], (-1, 2)).tolist():
+        wired = wired.connect(source, target)
+    window.document.edit_diagram("Wire", wired)
+    window.document.plant = measured([[5.0]])
+    window.document.plant_changed.emit()
+    qtbot.waitUntil(lambda: window.simulator.is_current and window.prediction.outlook is not None)
+
+    def edges(name):
+        window.scene.select(name)
+        return window.inspector.editors[f"{name}.gain"].slider.findChild(RangeStrip).edges
+
+    assert edges("rate")[1] == pytest.approx(1 / (2 * 5), rel=0.02)  # with a step of delay, rate·curvature < 1
+    assert edges("inner") is None
 
 
 def test_no_response_is_drawn_where_the_linear_model_fails(open_window, qtbot):

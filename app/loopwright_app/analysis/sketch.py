@@ -13,7 +13,8 @@ from PySide6.QtWidgets import QToolTip
 
 from loopwright.diagram.netlist import Floats
 from loopwright_app import theme
-from loopwright_app.plots.plot import Curve, Key, Plot, drawable
+from loopwright_app.plots.marks import MARGIN, Caption, Spots
+from loopwright_app.plots.plot import LARGEST, Curve, Key, Plot, drawable
 from loopwright_app.widgets import tooltip
 
 SOLID, DASHED, DOTTED = Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
@@ -94,29 +95,24 @@ class Sketch(Plot):
             item.setValue(place)
 
     def dots(self, key: Hashable, x: ArrayLike, y: ArrayLike, colour: str, symbol: str = "o", size: int = 8) -> None:
-        """`symbol` is one of pyqtgraph's, or "ring"."""
         x, y = drawable(x), drawable(y)
         shown = np.isfinite(x + y)
-        if item := self._renewed(key, pg.ScatterPlotItem, 2, x, y, colour, symbol, size):
-            pen = pg.mkPen(colour, width=1.5) if symbol == "ring" else pg.mkPen(None if symbol == "x" else theme.PANEL)
-            brush = pg.mkBrush(None if symbol == "ring" else colour)
-            item.setData(x[shown], y[shown], pen=pen, brush=brush, symbol=symbol.replace("ring", "o"), size=size)
+        if item := self._renewed(key, lambda: Spots(self.getViewBox()), 2, x, y, colour, symbol, size, theme.PANEL):
+            item.place(x[shown], y[shown], colour, symbol, size)
 
     def note(self, key: Hashable, x: float, y: float, text: str, anchor: Range = (0, 1), colour: str = "") -> None:
         """It slides along its anchor rather than leave the plot."""
-        if not np.isfinite(drawable([x, y])).all():
+        if not (abs(x) <= LARGEST and abs(y) <= LARGEST):
             return
         view = self.getViewBox()
         (left, right), (low, high) = view.viewRange()
         if left <= x <= right and low <= y <= high:
-            shares, room = np.array([(x - left) / (right - left), (high - y) / (high - low)]), view.size().toTuple()
-            fits = np.divide(room, [size + 8 for size in self._metrics.size(0, text).toTuple()])
-            anchor = tuple(np.clip(anchor, 1 - (1 - shares) * fits, shares * fits).tolist())
-        if item := self._renewed(key, _note, 3, x, y, text, anchor, colour, theme.TEXT):
-            item.setColor(colour or theme.TEXT)
-            item.setText(text)
-            item.setAnchor(anchor)
-            item.setPos(x, y)
+            shares = (x - left) / (right - left), (high - y) / (high - low)
+            sides = zip(anchor, shares, view.size().toTuple(), self._metrics.size(0, text).toTuple(), strict=True)
+            across, down = (_kept_in(one, share, room / (size + 2 * MARGIN)) for one, share, room, size in sides)
+            anchor = across, down
+        if item := self._renewed(key, lambda: Caption(view), 3, x, y, text, anchor, colour, theme.TEXT):
+            item.place(x, y, text, anchor, colour or theme.TEXT)
 
     def picture(self, values: Floats, area: QRectF, colours: Any, levels: Range) -> None:
         """`values` by x and then y, through a table of RGBA `colours`."""
@@ -215,10 +211,8 @@ class Sketch(Plot):
         return bool(super().viewportEvent(event))
 
 
-def _note() -> pg.TextItem:
-    item = pg.TextItem()
-    item.setFont(theme.small_font())
-    return item
+def _kept_in(anchor: float, share: float, fits: float) -> float:
+    return min(max(anchor, 1 - (1 - share) * fits), share * fits)
 
 
 def _same(old: Any, new: Any) -> bool:

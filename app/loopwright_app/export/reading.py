@@ -28,6 +28,7 @@ from loopwright.export.chart import (
 )
 from loopwright_app import theme
 from loopwright_app.plots.marker import Band
+from loopwright_app.plots.marks import Caption, Spots
 from loopwright_app.plots.plot import Curve, Plot
 from loopwright_app.plots.trace_curve import TraceCurve
 
@@ -140,13 +141,18 @@ class _Reader:
                 yield from self.curve(x, y, item.opts, item.name(), is_guide=True)
         elif isinstance(item, pg.ScatterPlotItem):
             yield from self.dots(item)
+        elif isinstance(item, Spots):
+            if len(item.points[0]):
+                x, y = map(self.values, (0, 1), item.points)
+                size, symbol = POINTS_A_PIXEL * item.size, _SYMBOLS.get(item.symbol, "o")
+                yield Dots(x, y, _colour(item.brush), size, symbol, _colour(item.pen), "")
+        elif isinstance(item, Caption):
+            across, up = (float(self.values(axis, place)) for axis, place in enumerate(item.point))
+            yield Note(across, up, item.text, _colour(item.colour), item.anchor)
         elif isinstance(item, Band):
             yield Area(*item.points, _colour(item.colour))
         elif isinstance(item, pg.ImageItem):
             yield from self.picture(item)
-        elif isinstance(item, pg.TextItem):
-            x, y = self.places(item.parentItem(), [item.pos()])
-            yield Note(x[0], y[0], item.toPlainText(), _colour(item.color), (item.anchor.x(), item.anchor.y()))
         else:
             yield from self.outline(item)
             yield from self.within(item)

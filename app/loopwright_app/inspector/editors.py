@@ -58,8 +58,9 @@ class TextEditor(Editor):
             self.propose(chosen)
 
     def show_value(self, value: Any) -> None:
-        self.field.setText(format_value(value))
-        self.field.setCursorPosition(0)
+        if (text := format_value(value)) != self.field.text():
+            self.field.setText(text)
+            self.field.setCursorPosition(0)
 
 
 class NumberEditor(TextEditor):

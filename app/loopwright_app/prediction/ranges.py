@@ -7,9 +7,9 @@ from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from loopwright.diagram.plant import blocks_in_loop
+from loopwright.diagram.graph import Diagram
 from loopwright.plant.measured import Outlook
-from loopwright.project.project import Project
+from loopwright.simulation.rivals import loop_rates
 from loopwright_app import theme
 from loopwright_app.inspector.editors import NumberEditor
 from loopwright_app.inspector.panel import Inspector
@@ -55,12 +55,13 @@ class RangeStrip(QWidget):
                 painter.fillRect(QRectF(left, self.height() - height, right - left, height), QColor(colour))
 
 
-def show_ranges(inspector: Inspector, project: Project, outlook: Outlook | None) -> None:
-    loops = {player: blocks_in_loop(project.diagram, player) for player in outlook.by_player} if outlook else {}
+def show_ranges(inspector: Inspector, diagram: Diagram, outlook: Outlook | None) -> None:
+    edges = {
+        key: (rate * limits.stable, rate * limits.divergence)
+        for player, limits in (outlook.by_player.items() if outlook else ())
+        for key, rate in loop_rates(diagram, player).items()
+        if rate > 0
+    }
     for key, editor in inspector.editors.items():
-        if key.endswith(".lr") and isinstance(editor, NumberEditor):
-            rate, edges = project.values().get(key), None
-            player = next((player for player, blocks in loops.items() if key.partition(".")[0] in blocks), None)
-            if outlook and player and rate:
-                edges = rate * outlook.by_player[player].stable, rate * outlook.by_player[player].divergence
-            (editor.slider.findChild(RangeStrip) or RangeStrip(editor)).show_edges(edges)
+        if key.endswith((".lr", ".gain")) and isinstance(editor, NumberEditor):
+            (editor.slider.findChild(RangeStrip) or RangeStrip(editor)).show_edges(edges.get(key))

@@ -1,15 +1,13 @@
 """Where this package joins the window."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
-from loopwright.errors import LoopwrightError
+from loopwright.diagram.graph import Diagram
 from loopwright.plant.measured import Outlook
-from loopwright.project.project import Project
 from loopwright.simulation.analysis import Analysis
 from loopwright_app.jobs import Job, Line
 from loopwright_app.prediction.forecasts import ForecastLayer
@@ -30,7 +28,7 @@ class PredictionTools(QObject):
         self._window, self.line = window, Line(self)
         self.prober = Prober(window.document, window.session, self.line)
         self.outlook: Outlook | None = None
-        self._judged = Project()  # the project whose learning rates the outlook's factors apply to
+        self._judged = Diagram()  # the one whose learning rates the outlook's factors apply to
         commands, menu = window.commands, window.commands.menus["Analyse"]
         menu.addSeparator()
         self.probe = commands.add(menu, "&Probe", self._probe_or_cancel, "Ctrl+Shift+P", "mdi6.radar")
@@ -99,10 +97,8 @@ class PredictionTools(QObject):
 
     def _judge(self, analysis: Analysis) -> None:
         window, self.outlook = self._window, None
-        design, plant = window.simulator.design, window.document.plant
-        if design and plant:
-            with contextlib.suppress(LoopwrightError):  # the simulator reports a fault in the diagram
-                self.outlook, self._judged = design.outlook or plant.outlook(design.diagram), window.document.project
+        if prospect := window.simulator.prospect:
+            self.outlook, self._judged = prospect.outlook, prospect.diagram
         if self.outlook and window.simulator.prefers_measured is not False:
             window.status.show_outlook(self.outlook, self.prober.where)
             window.block_states.show_verdict(self.outlook.stability, measured=True)

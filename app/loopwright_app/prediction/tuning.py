@@ -91,7 +91,7 @@ class TuneDialog(JobDialog):
             low, high = np.quantile(tame, [0, 0.99])
             self.plot.setYRange(low, high, padding=0.15)
         keys = [(chosen.label, theme.BLUE, Qt.PenStyle.SolidLine)] if chosen else []
-        self.plot.y_name = "generator's loss" if chosen and len(self.pilots[-1].choice) > 1 else "loss"
+        self.plot.y_name = "generator's loss" if any(len(pilot.choice) > 1 for pilot in self.pilots) else "loss"
         self.plot.annotate(keys, "" if chosen else "Press Start, and the candidates appear here.")
 
     def _apply(self) -> None:

@@ -1,5 +1,6 @@
 """Turns a diagram into programs, and names the block at fault where it cannot."""
 
+import functools
 from collections.abc import Mapping
 
 from loopwright.diagram.block import Block, PortType, Primitive
@@ -87,10 +88,16 @@ def _is_watched(name: str, diagram: Diagram, sources: Mapping[str, str]) -> bool
     return wired or isinstance(block, Output)
 
 
+@functools.lru_cache(maxsize=64)
+def _parts_of(block: Composite) -> Diagram:
+    """An edit changes one block, and the diagram is then compiled several times."""
+    return block.parts()
+
+
 def _expand(net: Netlist, block: Block, inputs: Signals, owner: str | None) -> Signals:
     if isinstance(block, Composite):
-        inner_owner = owner if isinstance(block, SubDiagram) else net.owner
-        return flatten(net, block.parts(), inputs, prefix=f"{net.path}.", owner=inner_owner)
+        parts, owner = (block.diagram, owner) if isinstance(block, SubDiagram) else (_parts_of(block), net.owner)
+        return flatten(net, parts, inputs, prefix=f"{net.path}.", owner=owner)
     if not isinstance(block, Primitive):
         place = "inside" if isinstance(block, Input) else "outside"
         raise DiagramError(net.owner, f"this kind of block works only {place} a sub-diagram.")

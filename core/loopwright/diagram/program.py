@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -43,12 +43,7 @@ class Program:
     @cached_property
     def cells(self) -> Floats:
         """(side, side, tables, 4): c of c₀ + c₁·y + c₂·x + c₃·x·y, so that a look-up reads memory in one place."""
-        if not len(self.tables):
-            return np.zeros((1, 1, 0, 4))
-        tables = np.pad(self.tables.transpose(1, 2, 0), [(0, 1), (0, 1), (0, 0)], "edge")  # the far edges are cells too
-        along = np.diff(tables, axis=1)
-        terms = tables[:-1, :-1], along[:-1], np.diff(tables[:, :-1], axis=0), np.diff(along, axis=0)
-        return np.ascontiguousarray(np.stack(terms, axis=-1))
+        return _cells(self.tables.tobytes(), self.tables.shape)
 
     def coefficients(self, step: int) -> Floats:
         values = self.constants.copy()
@@ -69,6 +64,15 @@ class Program:
 
     def rows_of(self, *ops: Op) -> list[int]:
         return [row for row, op in enumerate(self.code[:, 0].tolist()) if op in ops]
+
+
+@lru_cache(maxsize=4)  # the tables stay the same while a gain moves
+def _cells(values: bytes, shape: tuple[int, ...]) -> Floats:
+    # The far edges are cells too.
+    tables = np.pad(np.frombuffer(values).reshape(shape).transpose(1, 2, 0), [(0, 1), (0, 1), (0, 0)], "edge")
+    along = np.diff(tables, axis=1)
+    terms = tables[:-1, :-1], along[:-1], np.diff(tables[:, :-1], axis=0), np.diff(along, axis=0)
+    return np.ascontiguousarray(np.stack(terms, axis=-1))
 
 
 def link(net: Netlist, outputs: Mapping[str, Signal], keep: Iterable[Signal] = ()) -> Program:
@@ -102,7 +106,7 @@ def link(net: Netlist, outputs: Mapping[str, Signal], keep: Iterable[Signal] = (
         code=np.array(code, np.uint32),
         constants=np.array(constants),
         schedules=tuple(schedules),
-        tables=np.array(tables) if tables else np.zeros((0, 2, 2)),
+        tables=np.array(tables, float) if tables else np.zeros((0, 2, 2)),
         inputs=tuple(operation.name for operation in kept if operation.op is Op.INPUT),
         memories=tuple(operation.name for operation in kept if operation.op is Op.MEMORY),
         outputs={name: row_of[signal] for name, signal in outputs.items()},

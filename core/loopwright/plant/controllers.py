@@ -9,6 +9,7 @@ import numpy as np
 
 from loopwright.diagram.netlist import Floats, Op, Schedule
 from loopwright.diagram.program import Program
+from loopwright.simulation.lazy import lazy
 from loopwright.simulation.linear import LinearSystem, curvature_limit, is_linear, linearise
 from loopwright.simulation.response import run
 
@@ -27,7 +28,7 @@ class Controller:
     def normalises(self) -> bool:
         return self.mean_square is not None
 
-    @functools.cached_property
+    @lazy
     def push(self) -> float:
         """How far a steady gradient of 1 moves the weights in a step, at the time when a run is most at risk.
 
@@ -50,7 +51,7 @@ class Controller:
         """Whether heavy momentum keeps adding to the step long after the gradient has changed."""
         return not self.normalises and self.steady_push > 2 * self.push
 
-    @functools.cached_property
+    @lazy
     def _updates(self) -> Floats:
         system, state, updates = self.system, np.zeros(len(self.system.a)), []
         for _ in range(40):
@@ -58,7 +59,7 @@ class Controller:
             state = system.a @ state + system.b
         return np.array(updates)
 
-    @functools.cached_property
+    @lazy
     def curvature_limit(self) -> float | None:
         """The largest curvature that the loop can take. None if it can take none, and infinite at a gain of 0."""
         system = self.system
@@ -88,8 +89,7 @@ def controller_at(program: Program, step: int, norm: float, width: int) -> Contr
     size = (norm if program.rows_of(Op.ENERGY) else norm / width**0.5) or 1.0
     skipped = step + 1 - steps
     later = tuple((row, column, _later(schedule, skipped)) for row, column, schedule in program.schedules)
-    signs = np.random.default_rng(0).choice([-size, size], steps)
-    point = run(dataclasses.replace(program, schedules=later), steps, {"gradient": signs})
+    point = run(dataclasses.replace(program, schedules=later), steps, {"gradient": size * _signs(steps)})
     ends = program.outputs["update"], program.inputs.index("gradient")
     system = linearise(program, point, *ends)
 
@@ -103,6 +103,11 @@ def controller_at(program: Program, step: int, norm: float, width: int) -> Contr
                 unit = dataclasses.replace(system, c=system.c * size, d=system.d * size)
                 return Controller(unit, (row, remembered.index(square)), True)
     return Controller(system, None, not linear)
+
+
+@functools.lru_cache(maxsize=8)
+def _signs(steps: int) -> Floats:
+    return np.random.default_rng(0).choice([-1.0, 1.0], steps)
 
 
 def _later(schedule: Schedule, skipped: int) -> Schedule:

@@ -1,7 +1,6 @@
 """A network, linearised in a few directions, and its loops closed. Needs no torch."""
 
 import dataclasses
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from loopwright.diagram.netlist import Floats
 from loopwright.diagram.program import Program
 from loopwright.plant.controllers import Controller, controller_at
+from loopwright.simulation.lazy import lazy
 from loopwright.simulation.linear import Complexes
 
 RUNAWAY_POLE = 1.03
@@ -56,6 +56,15 @@ class Reduction:
 
     def modes(self, player: str, normalised: bool) -> tuple[Floats, Floats]:
         """The curvatures of a player's own loss, rising, and their directions as columns."""
+        if (player, normalised) not in self._modes:
+            self._modes[player, normalised] = self._solve_modes(player, normalised)
+        return self._modes[player, normalised]
+
+    @lazy
+    def _modes(self) -> dict[tuple[str, bool], tuple[Floats, Floats]]:
+        return {}
+
+    def _solve_modes(self, player: str, normalised: bool) -> tuple[Floats, Floats]:
         own = self.part(player)
         divisor = self.divisors[own, own] if normalised else np.eye(own.stop - own.start)
         unfold = np.linalg.inv(np.linalg.cholesky(divisor))
@@ -63,7 +72,8 @@ class Reduction:
         return curvatures, unfold.T @ directions
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in vars(self).items()}
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in values.items()}
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
@@ -93,7 +103,7 @@ class ReducedLoop:
         limit, curvature = self.controllers[player].curvature_limit, self.curvature(player)
         return 0.0 if limit is None else limit / curvature if curvature > 0 else np.inf
 
-    @functools.cached_property
+    @lazy
     def limit(self) -> float:
         """The factor on every learning rate at which the loop turns unstable."""
         high = self.margin
@@ -137,7 +147,7 @@ class ReducedLoop:
     def order(self) -> int:
         return int(self._memories[-1].stop)
 
-    @functools.cached_property
+    @lazy
     def _memories(self) -> list[slice]:
         ends = [len(self.plant.jacobian)]
         for name, count in zip(self.plant.players, self.plant.counts, strict=True):
@@ -179,7 +189,7 @@ class ReducedLoop:
             states.append(transition @ states[-1])
         return np.array(states)[:, : len(self.plant.jacobian)]
 
-    @functools.cached_property
+    @lazy
     def leading_mode(self) -> tuple[complex, Complexes]:
         """The pole that shows most, and its direction.
 

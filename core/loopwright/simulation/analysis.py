@@ -1,5 +1,6 @@
 """Whether a loop is stable, how near its limit it is, and what to tell the user."""
 
+import functools
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -91,6 +92,7 @@ def judge(design: Design) -> Analysis:
     return Analysis(stability, *found, design.is_linearised, textbook, loop.seconds, loop.measured)
 
 
+@functools.lru_cache(maxsize=1)  # every figure of a response asks
 def stability_of(design: Design) -> Stability:
     program = design.clean.loop.program
     if not design.inner.is_sound:

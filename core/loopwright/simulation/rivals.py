@@ -5,12 +5,15 @@ from dataclasses import replace
 
 from loopwright.diagram.block import catalogue
 from loopwright.diagram.blocks.arithmetic import Gain
+from loopwright.diagram.blocks.dynamics import Delay, Derivative, Momentum, RateSchedule
+from loopwright.diagram.blocks.filters import Filter, TransferFunction
 from loopwright.diagram.graph import Diagram, is_controller, split
-from loopwright.diagram.plant import plant_of
+from loopwright.diagram.plant import blocks_in_loop, plant_of
 from loopwright.optim.blocks.base import Optimizer
 from loopwright.simulation.design import Design
 
 KINDS = ("sgd", "sgdm", "pid", "fuzzy-pid", "lpf-sgd", "hpf-sgd", "adam", "adamw", "radam", "nadam")
+_LINEAR = Gain, Momentum, Derivative, Delay, RateSchedule, Filter, TransferFunction
 USUAL_MARGIN = 4.0
 """For a loop that has no limit of its own to match."""
 
@@ -31,6 +34,20 @@ def rates(diagram: Diagram) -> dict[str, float]:
     found = {name: _rate_of(diagram, name) for name in _last_blocks(diagram).values()}
     named = {f"{name}.{key}": value for name, rate in found.items() for key, value in rate.items()}
     return named if all(found.values()) else {}
+
+
+def loop_rates(diagram: Diagram, player: str) -> dict[str, float]:
+    """A player's learning rates by their full names: its optimizers', and each Gain that scales its whole update."""
+    loop, sources, found = blocks_in_loop(diagram, player), diagram.sources(), {}
+    is_scaling = True  # so far, back from the update, each block is linear, and only the next one reads it
+    for name in loop:
+        block = diagram.block(name)
+        readers = [target for target, source in sources.items() if split(source)[0] == name]
+        is_scaling &= sum(split(target)[0] in loop for target in readers) == (name != loop[0])
+        if isinstance(block, Optimizer) or is_scaling:
+            found |= {f"{name}.{key}": rate for key, rate in _rate_of(diagram, name).items()}
+        is_scaling &= isinstance(block, _LINEAR) or block.kind == "governor"
+    return found
 
 
 def with_optimizer(design: Design, kind: str, factor: float = 1.0) -> Design:
