@@ -29,10 +29,12 @@ def fit_in_one_cycle(
         lr, beta1 = (end + (start - end) / 2 * (math.cos(math.pi * share) + 1) for start, end in (rates, momenta))
         network.zero_grad()
         draw_loss().backward()
-        state = weights, [one.grad for one in weights if one.grad is not None], means, squares, [], counts
+        gradients = [one.grad for one in weights if one.grad is not None]
         with torch.no_grad():
             adamw(
-                *state,
+                *(weights, gradients, means, squares),
+                max_exp_avg_sqs=[],
+                state_steps=counts,
                 fused=True,
                 amsgrad=False,
                 beta1=beta1,

@@ -38,7 +38,8 @@ def rates(diagram: Diagram) -> dict[str, float]:
 
 def loop_rates(diagram: Diagram, player: str) -> dict[str, float]:
     """A player's learning rates by their full names: its optimizers', and each Gain that scales its whole update."""
-    loop, sources, found = blocks_in_loop(diagram, player), diagram.sources(), {}
+    loop, sources = blocks_in_loop(diagram, player), diagram.sources()
+    found: dict[str, float] = {}
     is_scaling = True  # so far, back from the update, each block is linear, and only the next one reads it
     for name in loop:
         block = diagram.block(name)
