@@ -144,7 +144,7 @@ class _Reader:
         elif isinstance(item, Spots):
             if len(item.points[0]):
                 x, y = map(self.values, (0, 1), item.points)
-                size, symbol = POINTS_A_PIXEL * item.size, _SYMBOLS.get(item.symbol, "o")
+                size, symbol = POINTS_A_PIXEL * item.size, SYMBOLS.get(item.symbol, "o")
                 yield Dots(x, y, _colour(item.brush), size, symbol, _colour(item.pen), "")
         elif isinstance(item, Caption):
             across, up = (float(self.values(axis, place)) for axis, place in enumerate(item.point))
