@@ -2,11 +2,12 @@ import importlib.util
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.summary import Writer
 
+from loopwright.data.numerals import NOTATIONS
 from loopwright.errors import LoopwrightError
 from loopwright.export.tables import save_metrics
 from loopwright.logs.events import save_events
@@ -181,3 +182,13 @@ def test_the_public_logs_read_as_other_readers_read_them(public_data):
     assert [values for _, values in listed(open_log(logs / "csv" / "cgan.csv")).values()] == table.T.tolist()
     with pytest.raises(LoopwrightError, match="holds no scalars"):
         open_log(logs / "no-scalars")
+
+
+@given(st.lists(st.text("012.,eE+- _n", max_size=5), max_size=3), st.sampled_from(list(NOTATIONS.values())))
+@example(["1.5", "-2e-3", "7."], NOTATIONS["point"])
+@example(["1,5", "7,"], NOTATIONS["comma"])
+@settings(max_examples=300)
+def test_reading_numbers_at_once_gives_what_reading_each_does(texts, notation):
+    found = notation.read_all(texts)
+    assert found is None or found.tolist() == [notation.read(text) for text in texts]
+    assert notation.read_all(["12", "-3e2"]).tolist() == [12, -300]

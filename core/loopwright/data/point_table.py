@@ -41,7 +41,9 @@ def _parse(text: str, wanted: tuple[str, str], header: str, decimal: str) -> Poi
     columns = _choose_columns(table, wanted)
     table.refuse_summary()
     cells = [(row.line, row.cell(column)) for row in table.rows for column in columns]
-    values = read_numbers(cells, decimal, table.separator).reshape(-1, 2)
+    values = read_numbers([text for _, text in cells], [line for line, _ in cells], decimal, table.separator).reshape(
+        -1, 2
+    )
     values.flags.writeable = False  # it is cached
     return Points(values, " and ".join(map(table.describe_column, columns)))
 
@@ -71,30 +73,35 @@ def _choose_columns(table: Table, wanted: tuple[str, str]) -> list[int]:
     return [find(choice.strip()) for choice in wanted]
 
 
-def read_numbers(cells: Sequence[Cell], decimal: str, separator: str, largest: float = LARGEST) -> NDArray[np.float64]:
-    """One notation has to fit every cell."""
-    readings: dict[str, list[float]] = {}
+def read_numbers(
+    texts: Sequence[str], lines: Sequence[int], decimal: str, separator: str, largest: float = LARGEST
+) -> NDArray[np.float64]:
+    """One notation has to fit every text. Each has its line, for an error to name."""
+    readings: dict[str, NDArray[np.float64]] = {}
     misfits: dict[str, Cell] = {}
     for name in NOTATIONS if decimal == "auto" else [decimal]:
+        if (found := NOTATIONS[name].read_all(texts)) is not None and np.abs(found).max(initial=0) <= largest:
+            readings[name] = found
+            continue
         values = []
-        for line, text in cells:
+        for line, text in zip(lines, texts, strict=True):
             if (value := NOTATIONS[name].read(text)) is None or abs(value) > largest:
                 if value is not None or not is_number(text):
-                    found = f"{shorten(text)} is not a usable number" if text else "a value is missing"
-                    raise LoopwrightError(f"on line {line}, {found}. Correct it, or remove the row.")
+                    fault = f"{shorten(text)} is not a usable number" if text else "a value is missing"
+                    raise LoopwrightError(f"on line {line}, {fault}. Correct it, or remove the row.")
                 misfits[name] = line, text
                 break
             values.append(value)
         else:
-            readings[name] = values
+            readings[name] = np.array(values)
     if not readings:
         faults = (f"{shorten(text)} on line {line} has no decimal {name}" for name, (line, text) in misfits.items())
         raise LoopwrightError(f"{', and '.join(faults)}. Write all numbers alike, and set 'decimal' to match.")
-    if len(readings) > 1:
-        for (line, text), with_point, with_comma in zip(cells, *readings.values(), strict=True):
+    if len(readings) > 1 and not np.array_equal(readings["point"], readings["comma"]):
+        for line, text, with_point, with_comma in zip(lines, texts, *readings.values(), strict=True):
             if with_point != with_comma and (separator != "," or "," in text):  # between commas, 1.234 is plain
                 raise LoopwrightError(
                     f"on line {line}, {shorten(text)} may be {with_point:g} or {with_comma:g}. "
                     "Set 'decimal' to point or comma."
                 )
-    return np.array(next(iter(readings.values())))
+    return next(iter(readings.values()))

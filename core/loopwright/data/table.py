@@ -1,6 +1,7 @@
 """Finds the table in a text file: its separator, its header and its rows."""
 
 import csv
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -58,11 +59,13 @@ class Table:
 def find_column(text: str) -> Table | None:
     """A table of one column, whose decimal commas would otherwise pass for separators."""
     lines = ((number, line.strip().strip(";\t").strip('"')) for number, line in enumerate(text.split("\n"), 1))
-    rows = [Row(number, [line], False) for number, line in lines if line and not _is_comment(line)]
+    rest = (Row(number, [line], False) for number, line in lines if line and not _is_comment(line))
+    rows = list(itertools.islice(rest, LONGEST_PREAMBLE + SAMPLED))
     start = next((place for place, row in enumerate(rows[:LONGEST_PREAMBLE]) if row.has_values()), len(rows))
     names, body = rows[start - 1].cells if 0 < start < len(rows) else [], rows[start:]
     if 2 * sum(row.has_values() for row in body[:SAMPLED]) <= len(body[:SAMPLED]) or set("".join(names)) & set(",;|\t"):
         return None
+    body += rest
     return Table("," if any("." in row.cells[0] for row in body) else ";", names, body)
 
 
@@ -121,11 +124,11 @@ def _split(lines: Sequence[str], separator: str) -> Iterator[Row]:
     start = 1
     try:
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
+            cells = [*map(str.strip, cells)]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
-                yield Row(start, cells, open_ended=reader.line_num > len(lines))
+                yield Row(start, cells, reader.line_num > len(lines))
             start = reader.line_num + 1
     except csv.Error as error:
         raise LoopwrightError(f"line {start} is no row of a table ({error}). Is a quotation mark left open?") from None
@@ -158,7 +161,7 @@ def _check_widths(rows: Sequence[Row], names: Sequence[str]) -> None:
     """A decimal comma among separating commas shifts the cells after it."""
     width = len(names) or sorted(len(row.cells) for row in rows)[len(rows) // 2]
     for row in rows:
-        if any(map(is_number, row.cells[width:])):
+        if len(row.cells) > width and any(map(is_number, row.cells[width:])):
             raise LoopwrightError(
                 f"line {row.line} has {len(row.cells)} values, but the table has {width} columns. Give each column a "
                 "name, and if numbers have decimal commas, save the table with semicolons between them."

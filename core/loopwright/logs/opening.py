@@ -1,10 +1,12 @@
 """Opens a log of any kind, and makes a run of it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from loopwright.diagram.netlist import Floats
 from loopwright.errors import LoopwrightError
 from loopwright.logs.events import read_events
 from loopwright.logs.log import ELSEWHERE, Curve, Log, Reading, is_event_file, player_of
@@ -15,6 +17,7 @@ from loopwright.project.run import Run, is_under
 from loopwright.project.run_folder import RunFolder, RunInfo, Status, drafting
 from loopwright.project.run_writer import RunWriter, check_unused
 
+STEPS_AT_ONCE = 5000
 _RESERVED = ("step", "event", "seconds")  # keys of a run's log
 
 
@@ -52,18 +55,24 @@ def save_as_run(log: Log, path: Path, losses: list[str] | None = None, progress:
     check_unused(path)
     names = _run_names(log, log.losses(losses))
     curves = {names[name]: curve for name, curve in log.curves.items()} | ({"seconds": log.clock} if log.clock else {})
-    rows: dict[float, dict[str, float]] = {}
-    for name, (steps, values) in curves.items():
-        for step, value in zip(steps.tolist(), values.tolist(), strict=True):
-            rows.setdefault(step, {})[name] = value
+    all_steps = np.unique(np.concatenate([curve.steps for curve in curves.values()]))
     info = RunInfo.begun(log.name, ELSEWHERE, [f"Read from {log.path.absolute()}", *log.notes])
     path.parent.mkdir(parents=True, exist_ok=True)
     with drafting(path) as draft, RunWriter.create(draft.path, Project(), info) as writer:
-        for number, step in enumerate(sorted(rows)):
-            progress("Making a run of the log", number / len(rows))
-            writer.log(int(step), rows[step])
+        for start in range(0, len(all_steps), STEPS_AT_ONCE):
+            progress("Making a run of the log", start / len(all_steps))
+            writer.log_all(_records(curves, all_steps[start : start + STEPS_AT_ONCE]))
         has_diverged = any(not np.isfinite(log.curves[name].values[-1]) for name in log.losses(losses))
         writer.set_status(Status.DIVERGED if has_diverged else Status.DONE)
+
+
+def _records(curves: dict[str, Curve], wanted: Floats) -> Iterable[dict[str, float]]:
+    records: dict[float, dict[str, float]] = {step: {"step": int(step)} for step in wanted.tolist()}
+    for name, (steps, values) in curves.items():
+        within = slice(np.searchsorted(steps, wanted[0]), np.searchsorted(steps, wanted[-1], "right"))
+        for step, value in zip(steps[within].tolist(), values[within].tolist(), strict=True):
+            records[step][name] = value
+    return records.values()
 
 
 def _run_names(log: Log, losses: list[str]) -> dict[str, str]:

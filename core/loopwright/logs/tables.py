@@ -1,8 +1,10 @@
 """Reads the curves of a CSV table."""
 
+import itertools
 import math
 import re
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,7 @@ _CLOCKS = {"wall time", "walltime", "time", "time s", "timestamp", "runtime", "s
 _GROUPS = {"run", "tag", "metric", "key", "name", "variable", "phase", "split", "mode", "seed"}
 _BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "null", "none"}
 _NOT_FINITE = (NOT_NUMBERS | {"-nan", "+inf", "infinity", "-infinity", "#num!", "#div/0!"}) - _BLANKS
+_KINDS = dict.fromkeys(_BLANKS, 0) | dict.fromkeys(_NOT_FINITE, 1)
 
 
 def read_table(log: Log, reading: Reading) -> None:
@@ -45,7 +48,7 @@ def read_table(log: Log, reading: Reading) -> None:
 
     members = defaultdict(list)
     for place, row in enumerate(table.rows):
-        members[tuple(row.cell(column) for column in groups)].append(place)
+        members[tuple(map(row.cell, groups))].append(place)
     telling = [index for index in range(len(groups)) if len({key[index] for key in members}) > 1]
     for key, rows in members.items():
         kept, counted = untangle(np.arange(1.0, len(rows) + 1) if steps is None else steps[rows], reading.restarts, log)
@@ -76,7 +79,8 @@ def _names(table: Table, log: Log) -> dict[int, str]:
 
 def _holds_numbers(table: Table, column: int, name: str) -> bool:
     """A loss or a counter is held to it, so that a fault in one is told and does not hide the column."""
-    cells = [cell for row in table.rows if (cell := row.cell(column)).lower() not in _BLANKS | _NOT_FINITE][:SAMPLED]
+    written = (cell for row in table.rows if (cell := row.cell(column)).lower() not in _KINDS)
+    cells = list(itertools.islice(written, SAMPLED))
     count = sum(map(is_number, cells))
     is_wanted = is_loss(name) or _counter_rank(name) is not None
     return 2 * count > len(cells) or (is_wanted and any(re.search(r"\d[.,/]\d|^\d", cell) for cell in cells))
@@ -84,14 +88,12 @@ def _holds_numbers(table: Table, column: int, name: str) -> bool:
 
 def _numbers(table: Table, columns: list[int], decimal: str) -> tuple[dict[int, Floats], dict[int, NDArray[np.bool_]]]:
     """Each column's values, and which rows have one. A logged NaN is a value."""
-    words = np.array([[row.cell(column).lower() for column in columns] for row in table.rows], object)
-    filled = ~np.isin(words, list(_BLANKS))
-    finite = filled & ~np.isin(words, list(_NOT_FINITE))
-    cells = [
-        (table.rows[row].line, table.rows[row].cell(columns[place])) for row, place in np.argwhere(finite).tolist()
-    ]
-    values = np.full(words.shape, np.nan)
-    values[finite] = read_numbers(cells, decimal, table.separator, math.inf)
+    texts = [row.cell(column) for row in table.rows for column in columns]
+    kinds = np.fromiter((_KINDS.get(text.lower(), 2) for text in texts), np.int8).reshape(len(table.rows), len(columns))
+    filled, finite = kinds > 0, kinds > 1
+    lines: Any = np.array([row.line for row in table.rows]).repeat(finite.sum(axis=1))
+    texts, values = list(itertools.compress(texts, finite.ravel().tolist())), np.full(kinds.shape, np.nan)
+    values[finite] = read_numbers(texts, lines, decimal, table.separator, math.inf)
     return dict(zip(columns, values.T, strict=True)), dict(zip(columns, filled.T, strict=True))
 
 

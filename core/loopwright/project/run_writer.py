@@ -1,7 +1,7 @@
 """Writes a run folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -74,10 +74,14 @@ class RunWriter(ExitStack):
         self.set_status(Status.RUNNING)
 
     def log(self, step: int, values: Mapping[str, Any]) -> None:
-        line = pydantic_core.to_json({"step": step, **values}, inf_nan_mode="null") + b"\n"
+        self.log_all([{"step": step, **values}])
+
+    def log_all(self, records: Iterable[Mapping[str, Any]]) -> None:
+        """Each begins with its step."""
+        text = b"".join(pydantic_core.to_json(record, inf_nan_mode="null") + b"\n" for record in records)
         try:
-            while line:  # a disk that is filling up takes part of it without complaint
-                line = line[self._log.write(line) :]
+            while text:  # a disk that is filling up takes part of it without complaint
+                text = text[self._log.write(text) :]
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.folder.log_file)) from error
 
