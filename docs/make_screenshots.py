@@ -1,8 +1,9 @@
-"""Goes through docs/tutorial.md in the real window, and writes its pictures and docs/window.png.
+"""Goes through docs/tutorial.md in the real window, and writes its pictures, docs/window.png and docs/study.png.
 
 python docs/make_screenshots.py [PART ...]
 
-It needs no display. The parts `train` and `compare` each train gan-mnist, which takes a minute or two.
+It needs no display. The parts `train` and `compare` each train gan-mnist, which takes a minute or two, and `study`
+runs study-ring.
 """
 
 import argparse
@@ -125,7 +126,23 @@ def compare(window):
     save("tutorial/compare", grab(window, comparison))
 
 
-PARTS = {part.__name__: part for part in (gains, analysis, rewire, train, compare)}
+def study(window):
+    """In a window of its own, since it is another project."""
+    own = MainWindow("example:study-ring")
+    own.resize(*SIZE)
+    own.show()
+    page = own.studies.page
+    wait(own, page.run.isEnabled)
+    page.run.click()
+    wait(own, lambda: not own.study_session.is_busy and page.is_current)
+    print(page.status.text())
+    save("study", grab(own))
+    own.document.path = Path(os.environ["LOOPWRIGHT_HOME"], "ring.loop")
+    own.filing.save()
+    own.close()
+
+
+PARTS = {part.__name__: part for part in (gains, analysis, rewire, train, compare, study)}
 ON_TEXTBOOK = "gains", "analysis", "rewire"
 
 

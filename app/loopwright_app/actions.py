@@ -45,6 +45,7 @@ class Actions(QObject):
         for action in (self.undo, self.redo, self.fit):  # their icons say enough, and the toolbar is short of room
             self.button(action).setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
         window.session.state_changed.connect(self._follow_state)
+        window.study_session.state_changed.connect(self._follow_state)
         window.session.devices_found.connect(self._offer_devices)
         self._follow_state()
 
@@ -131,7 +132,7 @@ class Actions(QObject):
         self.train.setIcon(theme.icon("mdi6.play", theme.GROUND))
         self.button(self.train).setObjectName("primary")
         self.pause = self.add(menu, "&Pause", self._session.toggle_pause, "Ctrl+P", "mdi6.pause")
-        self.stop = self.add(menu, "&Stop", self._session.stop, "Ctrl+.", "mdi6.stop")
+        self.stop = self.add(menu, "&Stop", self._stop, "Ctrl+.", "mdi6.stop")
         self.toolbar.addSeparator()
         self.device = Dropdown("Device", ["auto"])
         self.device.setToolTip(tooltip("Where the next run trains. Auto takes CUDA, then MPS, then the CPU."))
@@ -144,6 +145,10 @@ class Actions(QObject):
         button = self.toolbar.widgetForAction(action)
         assert isinstance(button, QToolButton)
         return button
+
+    def _stop(self) -> None:
+        """The run or, if there is none, the study."""
+        (self._window.study_session if self._session.state is State.IDLE else self._session).stop()
 
     def _choose_device(self, name: str) -> None:
         self._session.device = name
@@ -160,7 +165,9 @@ class Actions(QObject):
         self.pause.setEnabled(state in (State.TRAINING, State.PAUSED))
         self.pause.setText("Resume" if paused else "Pause")
         self.pause.setIcon(theme.icon("mdi6.play-outline" if paused else "mdi6.pause"))
-        self.stop.setEnabled(state not in (State.IDLE, State.STOPPING))
+        self.stop.setEnabled(
+            self._window.study_session.can_stop if state is State.IDLE else state is not State.STOPPING
+        )
 
 
 def _name_step(action: QAction, verb: str, what: str) -> None:

@@ -88,7 +88,7 @@ def test_the_form_edits_the_study_counts_its_cells_and_names_faults(window, sett
     for name, text in {"factors": "0.5 1 2", "seeds": "5", "steps": "2,000", "alphas": "0, 1"}.items():
         user.type_into(form.lines[name], text)
     QTest.keyClicks(form.values, "pid.kd = 10, 100")
-    user.type_into(form.scheduler, "tcp://127.0.0.1:1")
+    user.type_into(form.scheduler, "typed, never called")
     settle(window)
     assert form.cells == (2 + 2) * 2 * 3 * 2 * 5
     study = window.document.project.study
@@ -114,8 +114,8 @@ def test_the_form_edits_the_study_counts_its_cells_and_names_faults(window, sett
 
     save_as(window, monkeypatch, tmp_path / "mine.loop")
     assert open_project(tmp_path / "mine.loop").study == study
-    assert "127.0.0.1" not in (tmp_path / "mine.loop").read_text("utf-8")
-    assert preferences().value("scheduler") == "tcp://127.0.0.1:1"
+    assert "never called" not in (tmp_path / "mine.loop").read_text("utf-8")
+    assert preferences().value("scheduler") == "typed, never called"
     window.document.history.setIndex(0)
     assert window.document.project.study == before.study
     assert (settle(window).form.cells, form.values.toPlainText(), form.optimizers["sgd"].isChecked()) == (16, "", True)
@@ -209,13 +209,14 @@ def test_the_study_goes_where_the_project_is_saved_and_nothing_is_lost(window, s
     assert Draft(
         name="", path=None, fingerprint="", scratch=document.scratch, saved=document.saved, edited=None
     ).has_work
-    settle(window)
-    window.studies.open_cell(window.studies.follower.rows[0].cells[0])
     outcomes = StudyResults(scratch.path).outcomes
 
     with scratch.held():  # it is running, so it stays
         save_as(window, monkeypatch, tmp_path / "a.loop")
         assert window.library.study == scratch
+    document.open(document.project, "a", document.path, document.fingerprint, document.scratch)  # as after a crash
+    settle(window)
+    window.studies.open_cell(window.studies.follower.rows[0].cells[0])
     assert window.filing.has_unsaved_work
     assert window.filing.save()
     first = StudyFolder(tmp_path / "a.runs" / "study")
@@ -258,6 +259,7 @@ def test_a_study_runs_after_consent_and_stops_with_a_checkpoint_when_the_window_
         timeout=120_000,
     )
     assert page.stop.isEnabled()
+    assert window.commands.stop.isEnabled()
     assert not page.run.isEnabled()
 
     user.answer_question(QMessageBox.StandardButton.Cancel)

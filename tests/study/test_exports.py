@@ -92,7 +92,7 @@ def test_predicted_against_measured_shows_every_row_at_its_rank(study):
         assert (x + 0.5).tolist() == scipy.stats.rankdata(scores).tolist()
         assert (y + 0.5).tolist() == scipy.stats.rankdata(reached).tolist()
         whole, without = (scipy.stats.spearmanr(np.delete(scores, out), np.delete(reached, out))[0] for out in ([], 3))
-        assert chart.title.endswith(f"Spearman {whole:.2f}, and {without:.2f} without HPF-SGD")
+        assert chart.title.endswith(f"Spearman {whole:.2f} ({without:.2f} without HPF-SGD)")
     assert (textbook.x.ticks[0], textbook.y.ticks[0]) == ((0.5, "runs away"), (0.5, "diverged"))
     assert [len(of_kind(chart, Straight)) for chart in (measured, textbook)] == [1, 2]
 
@@ -103,6 +103,7 @@ def test_curves_have_bands_and_a_diverging_row_does_not_set_the_scale(study):
     assert adam.y == pytest.approx(0.5 + 100 / adam.x, abs=1e-4)
     assert band.high - adam.y == pytest.approx(statistics.stdev([1 / 3, 2 / 3]), abs=1e-4)
     assert max(line.y.max() for line in of_kind(chart, Line)) > 1e6 > 100 > chart.y.ends[1] > 35
+    assert curves_figure(study, study.rows(), "coverage").caption.endswith("before this was measured: SGD.")
     frontiers = frontier_figure(study, study.rows())
     assert len(of_kind(frontiers.charts[0], Line)) == 4
     assert frontiers.caption.endswith("without a frontier: SGD.")

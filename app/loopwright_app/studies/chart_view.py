@@ -48,7 +48,7 @@ class ChartPlot(Plot):
             items.append(_made(item, log=chart.y.log))
             yield
         self.clear()
-        self.setAccessibleName(f"{chart.y.name}, {chart.title}")
+        self.setAccessibleName(" ".join(f"{chart.y.name}, {chart.title}".split()))
         self.x_name, self.y_name = chart.x.name, chart.y.name
         self.paper_keys = [
             (name, _colour(stroke.colour).name(), _PEN_STYLES[stroke.style]) for name, stroke, _ in chart.legend
@@ -124,7 +124,7 @@ class ChartView(Page):
         for place, (plot, title) in enumerate(zip(self.plots, self.titles, strict=True)):
             if is_used := place < len(charts):
                 yield from plot.draw(charts[place])
-                title.say(charts[place].title)
+                title.say(charts[place].title.replace("\n", ": "))
             self._columns.setStretch(place, is_used)
             plot.setVisible(is_used)
             title.setVisible(is_used)

@@ -16,6 +16,7 @@ EMPTY = (
     "A study trains every combination on the left, at several seeds, and sets the results side by side.\n\n"
     "Press Run study to begin."
 )
+STARTING = "The data and the workers are being made ready."
 
 
 class StudyPage(QSplitter):
@@ -61,7 +62,6 @@ class StudyPage(QSplitter):
         return self._follower.is_current and self.views.is_current
 
     def _show_rows(self) -> None:
-        self.message.setText(self._follower.problem or EMPTY)
         self._pages.setCurrentWidget(self.table if self._follower.rows else self.message)
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -42,6 +42,10 @@ class StudySession(QObject):
     def is_busy(self) -> bool:
         return self.worker is not None
 
+    @property
+    def can_stop(self) -> bool:
+        return self.is_busy and not self.is_stopping
+
     def start(self, device: str, scheduler: str = "") -> None:
         self.gather()
         request = {"project": self._document.project.model_dump(mode="json"), "path": str(self._library.study.path)}

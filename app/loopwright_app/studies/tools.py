@@ -22,7 +22,7 @@ from loopwright_app.custom.review import Review
 from loopwright_app.export.saving import export, telling_failure
 from loopwright_app.samples.panel import BY_STEP
 from loopwright_app.studies.follower import Follower
-from loopwright_app.studies.page import StudyPage
+from loopwright_app.studies.page import EMPTY, STARTING, StudyPage
 from loopwright_app.waiting import show_share
 
 if TYPE_CHECKING:
@@ -144,32 +144,31 @@ class StudyTools(QObject):
     def _show_state(self) -> None:
         page, session, results = self.page, self._session, self.follower.results
         is_own, activity = self.follower.path == self._library.study.path, results and results.activity
+        is_busy, is_reading = session.is_busy and is_own, bool(results and results.is_behind)
         counts = Counter(map(results.status_of, results.manifest.cells)) if results else Counter[str]()
-        is_busy, is_read = session.is_busy and is_own, not (results and results.is_behind)
+        is_changed = is_own and bool(counts) and page.form.cells not in (0, counts.total())
+        is_resting = not (is_busy or activity or is_reading)
         page.form.setVisible(is_own)  # it is not the form of that study
         page.own.setVisible(not is_own)
         page.run.setEnabled(bool(page.form.cells) and not (session.is_busy or activity))
-        is_unfinished = is_read and not activity and (counts[WAITING] or counts[Status.FAILED])
-        page.run.setText("Go on" if is_unfinished and not session.is_busy else "Run study")
-        page.stop.setEnabled(session.is_busy and not session.is_stopping)
+        page.run.setText("Go on" if is_resting and counts[WAITING] and not is_changed else "Run study")
+        page.stop.setEnabled(session.can_stop)
         page.export.setEnabled(results is not None)
-        page.bar.setVisible(bool(is_busy or activity or not is_read))
-        show_share(page.bar, activity.share if activity else 0)
-        if activity:
+        page.bar.setVisible(not is_resting)
+        show_share(page.bar, share := activity.share if activity else 0)
+        page.message.setText(self.follower.problem or (STARTING if is_busy else EMPTY))
+        if is_resting:
+            text = _describe(counts) + ". The form has changed since" * is_changed
+        elif is_busy and session.is_stopping:
+            text = "Stopping"
+        elif activity:
             text = activity.summary + ", run by another program" * (is_own and not is_busy)
-        elif is_busy or not is_read:
-            text = "Reading" if not is_busy else "Stopping" if session.is_stopping else "Starting the workers"
         else:
-            text = ", ".join(
-                f"{counts[one]:,} {one}" for one in (Status.DONE, Status.DIVERGED, Status.FAILED) if counts[one]
-            )
-            text = f"Stopped, with {counts[WAITING]:,} to go. {text}" if counts[WAITING] else text
-            if is_own and results and page.form.cells not in (0, len(results.manifest.cells)):
-                text += ". The form has changed since"
+            text = "Starting the workers" if is_busy else "Reading"
         page.status.say(text if is_own else f"{text} · {self.follower.path}")
         if is_busy or self._has_told_status:
             self._has_told_status = is_busy
-            self._window.status.show_side_job(f"Study: {text}" * is_busy, activity.share if activity else 0)
+            self._window.status.show_side_job(f"Study: {text}" * is_busy, share)
 
     def open_cell(self, cell: Cell) -> None:
         """As a followed run, which the window never deletes, moves or resumes."""
@@ -211,3 +210,8 @@ class StudyTools(QObject):
                     save_figure(figure_of(results, rows, what), path, progress)
 
                 export(self._window, "the plot", what, KINDS.get(what, CURVE_FILES), write)
+
+
+def _describe(counts: Counter[str]) -> str:
+    parts = [f"{counts[one]:,} {one}" for one in (Status.DONE, Status.DIVERGED, Status.FAILED) if counts[one]]
+    return "Stopped: " + ", ".join([*parts, f"{counts[WAITING]:,} to go"]) if counts[WAITING] else ", ".join(parts)

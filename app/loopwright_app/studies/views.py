@@ -51,6 +51,7 @@ class StudyViews(Panel):
         self.body.addWidget(self.caption)
         for change in (self.tabs.chosen, theme.changed):
             change.connect(self.redraw)
+        table.picked.connect(self._suit_selection)
         for change in (follower.changed, table.picked, table.horizontalHeader().sectionClicked):
             change.connect(self._follow)
 
@@ -76,6 +77,10 @@ class StudyViews(Panel):
         self._is_stale = True
         if not self._drawing.is_busy:
             self.redraw()
+
+    def _suit_selection(self) -> None:
+        if (models := by_model(self._table.picked_rows())) and self.model.currentData() not in models:
+            self.model.setCurrentIndex(self.model.findData(next(iter(models))))
 
     def _keep_drawing(self) -> Iterator[None]:
         self._is_stale = True

@@ -118,7 +118,7 @@ def _draw(axes: Axes, chart: Chart, width: float, height: float) -> None:
     axes.set_facecolor("white")
     for depth, item in enumerate(chart.items):
         _draw_item(axes, chart, item, 2 + depth / len(chart.items))
-    axes.set_title(_wrapped(chart.title, width), fontsize=POINTS)
+    axes.set_title("\n".join(_wrapped(line, width) for line in chart.title.split("\n", 1)), fontsize=POINTS)
     axes.set_xlim(_ends(chart.x, axes.dataLim.intervalx, 0.02))
     axes.set_ylim(_ends(chart.y, axes.dataLim.intervaly, 0.05))
     axes.set_aspect("equal" if chart.square else "auto")

@@ -9,6 +9,7 @@ import numpy as np
 
 from loopwright.diagram.netlist import Floats
 from loopwright.export.chart import GREY, INK, Chart, Dots, Key, Line, Note, Scale, Straight, Stroke
+from loopwright.export.ticks import short_label
 from loopwright.optim.blocks.filtered import HighPassSgd
 from loopwright.project.study_settings import Fairness
 from loopwright.study.agreement import Agreement, agreements, ranks
@@ -34,7 +35,7 @@ def agreement_figure(rows: Sequence[Row], marked: Collection[Row] = ()) -> Figur
     charts = [_chart(one, colours, {row.prediction_key for row in marked}) for one in found]
     for one, chart in zip(found, charts, strict=True):
         plant = f"{one.model}, {one.plant}" if len({one.model for one in found}) > 1 else one.plant.capitalize()
-        chart.title = f"{plant} plant: {describe_correlation(one)}"
+        chart.title = f"{plant} plant\n{describe_correlation(one)}"
     return Figure(charts, RANKS_METHOD)
 
 
@@ -44,7 +45,7 @@ def describe_correlation(agreement: Agreement) -> str:
     if all(point.row.combination.optimizer != HighPassSgd.title for point in agreement.points):
         return f"Spearman {whole:.2f}"
     without = agreement.spearman_without_hpf
-    return f"Spearman {whole:.2f}, and {'none' if without is None else f'{without:.2f}'} without {HighPassSgd.title}"
+    return f"Spearman {whole:.2f} ({'none' if without is None else f'{without:.2f}'} without {HighPassSgd.title})"
 
 
 def _chart(agreement: Agreement, colours: dict[str, str], marked: set[str]) -> Chart:
@@ -84,5 +85,6 @@ def _scale(name: str, places: Floats, values: Sequence[float], beyond: str) -> S
     for wanted in np.linspace(places.min(), places.max(), TICKS):
         nearest = int(np.abs(places - wanted).argmin())
         if not ticks or places[nearest] - ticks[-1][0] > len(places) / (TICKS + 2):
-            ticks.append((float(places[nearest]), beyond if math.isinf(values[nearest]) else f"{values[nearest]:.2g}"))
+            value = float(f"{values[nearest]:.2g}")
+            ticks.append((float(places[nearest]), beyond if math.isinf(value) else short_label(value)))
     return Scale(name, (-0.03 * len(places), 1.03 * len(places)), ticks=ticks)

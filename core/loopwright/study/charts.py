@@ -14,7 +14,7 @@ from loopwright.export.ticks import roomy
 from loopwright.project.run import is_under
 from loopwright.project.run_folder import Status
 from loopwright.study.agreement import median_of
-from loopwright.study.records import Combination
+from loopwright.study.records import Combination, Planned
 from loopwright.study.results import Row, StudyResults
 from loopwright.study.scores import reached_name
 from loopwright.study.table import figure_column
@@ -78,6 +78,7 @@ def curves_figure(results: StudyResults, rows: Sequence[Row], name: str, *, log:
     """A model's charts share one scale, which a row that diverges may leave."""
     groups, remark = _groups(results, rows)
     charts: dict[str, list[Chart]] = {}
+    absent: list[str] = []
     bands: dict[tuple[str, bool], list[Floats]] = {}  # by model, and whether a seed diverged
     for title, members in groups.items():
         chart = Chart(Scale("steps"), Scale(figure_column(name, [members[0].row]).title), title=title)
@@ -92,6 +93,8 @@ def curves_figure(results: StudyResults, rows: Sequence[Row], name: str, *, log:
                     chart.items.append(Dots(steps[-1:], mean[-1:], key.stroke.colour, 6, "X"))
                 bands.setdefault((row.combination.model, has_fallen), []).append(edges)
                 chart.legend.append(key)
+            elif Status.DIVERGED in row.counts():
+                absent.append(row.label)
         if chart.items:
             charts.setdefault(members[0].row.combination.model, []).append(chart)
     may_be_log = is_under(name, "loss") or name == "frechet_distance"  # the other figures are mostly shares
@@ -101,6 +104,7 @@ def curves_figure(results: StudyResults, rows: Sequence[Row], name: str, *, log:
         for chart in own:
             chart.y.ends, chart.y.log = _ends(edges[1:] if is_log else edges, log=is_log), is_log
     remark += " A cross ends a row in which a seed diverged." * any(has_fallen for _, has_fallen in bands)
+    remark += f" Diverged before this was measured: {'; '.join(absent)}." * bool(absent)
     return Figure([chart for own in charts.values() for chart in own], CURVES_METHOD + remark)
 
 
@@ -145,7 +149,7 @@ def _groups(results: StudyResults, rows: Sequence[Row]) -> tuple[dict[str, list[
             sharers.setdefault((row.combination.model, row.combination.compare, row.cells[0].run), []).append(row)
     has_alpha = len(sharers) == len(rows)
 
-    def kind_of(row: Row) -> tuple[object, ...]:
+    def kind_of(row: Row | Planned) -> tuple[object, ...]:
         one = row.combination
         return one.optimizer, one.values, one.factor, has_alpha and one.alpha
 
@@ -154,7 +158,10 @@ def _groups(results: StudyResults, rows: Sequence[Row]) -> tuple[dict[str, list[
         kinds = set(itertools.islice(dict.fromkeys(map(kind_of, best_first(own))), MOST_LINES))
         shown += [row for row in own if kind_of(row) in kinds]
     strokes = itertools.cycle(Stroke(colour, style) for style in STYLES for colour in COLOURS)
-    stroke_of = dict(zip(dict.fromkeys(map(kind_of, shown)), strokes, strict=False))
+    every = dict.fromkeys(map(kind_of, results.manifest.rows))  # if they are few, a choice of rows changes no colour
+    stroke_of = dict(
+        zip(every if len(every) <= MOST_LINES else dict.fromkeys(map(kind_of, shown)), strokes, strict=False)
+    )
     groups: dict[str, list[_Drawn]] = {}
     for row in shown:
         name = name_within_group(results, row.combination if has_alpha else row.combination.changed(alpha=None))

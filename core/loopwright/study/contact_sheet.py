@@ -23,7 +23,7 @@ TILE_INCHES = 1.3
 SHEET_METHOD = (
     "The last samples of each row's first seed that ran to its end or, where the row has an α, those that α picks. "
     "Among points, grey is real data and red is hallucinated; those outside the frame lie on its edge. Translations "
-    "stand as source, translation and reconstruction, in both directions."
+    "stand as source, translation and reconstruction, in both directions. Text is untilted."
 )
 _UNREADABLE = LoopwrightError, OSError, KeyError, IndexError, ValueError, TypeError
 

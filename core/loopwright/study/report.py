@@ -15,7 +15,15 @@ from loopwright.project.run_folder import Status
 from loopwright.project.study_settings import Fairness
 from loopwright.study.agreement import SCORE_METHODS, agreements
 from loopwright.study.agreement_charts import agreement_figure
-from loopwright.study.charts import Figure, by_model, curve_names, curves_figure, frontier_figure, paper_size
+from loopwright.study.charts import (
+    CURVES_METHOD,
+    Figure,
+    by_model,
+    curve_names,
+    curves_figure,
+    frontier_figure,
+    paper_size,
+)
 from loopwright.study.contact_sheet import Tile, sheet_groups, tiles_across
 from loopwright.study.results import Row, StudyResults
 from loopwright.study.table import TABLE_METHOD, Table, describe_ending, figure_column, study_table
@@ -28,7 +36,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1b212b; background: #fff; m
 h1 { font-size: 1.7rem; line-height: 1.2; margin-bottom: .4rem; }
 h2 { font-size: 1.2rem; margin: 2.2rem 0 .7rem; padding-bottom: .2rem; border-bottom: 1px solid #cbd2dc; }
 h3 { font-size: 1rem; margin: 1.2rem 0 .4rem; }
-h2, h3 { break-after: avoid; }
+h2, h2 + p, h3 { break-after: avoid; }
 p, dd { max-width: 50rem; white-space: pre-wrap; }
 dl { display: grid; grid-template-columns: fit-content(18rem) minmax(0, 1fr); gap: .25rem 1.5rem; }
 dt, th, .method, small { color: #566172; }
@@ -51,8 +59,7 @@ figure { margin: 0; }
 small { display: block; font-size: .9em; }
 .tile { box-sizing: border-box; display: block; width: 100%; aspect-ratio: 1; object-fit: contain;
   margin-bottom: .2rem; background: #f3f4f6; overflow: hidden; }
-div.tile { padding: .5rem; white-space: pre-wrap; }
-div.tile.problem { display: grid; place-items: center; text-align: center; }
+div.tile { display: grid; align-content: safe center; padding: .5rem; white-space: pre-wrap; text-align: center; }
 @page { margin: 14mm; }
 @media print {
   html { font-size: 11px; }
@@ -166,7 +173,7 @@ def _of_model(results: StudyResults, rows: Sequence[Row], which: str) -> Iterato
     if (figure := agreement_figure(rows)).charts:
         yield _tag("h2", f"Predicted against measured{which}")
         yield _tag("p", "\n".join(f"{one.summary}." for one in agreements(rows) if one.points))
-        yield _plot(figure, "Predicted against measured") + _tag("p", figure.caption, "method")
+        yield _plot(figure, "Predicted against measured", figure.caption)
     groups, caption = sheet_groups(results, rows)
     yield _tag("h2", f"Samples{which}")
     for title, tiles in groups.items():
@@ -175,19 +182,20 @@ def _of_model(results: StudyResults, rows: Sequence[Row], which: str) -> Iterato
     yield _tag("p", caption, "method")
     if (figure := frontier_figure(results, rows)).charts:
         yield _tag("h2", f"Hallucination against creativity{which}")
-        yield _plot(figure, "The frontier of each row") + _tag("p", figure.caption, "method")
+        yield _plot(figure, "The frontier of each row", figure.caption)
     if names := curve_names(rows):
-        yield _tag("h2", f"Curves{which}") + '<div class="plots">'
+        yield _tag("h2", f"Curves{which}") + _tag("p", CURVES_METHOD, "method") + '<div class="plots">'
         for name in names:
             if (figure := curves_figure(results, rows, name)).charts:
-                yield _plot(figure, figure_column(name, rows).title)
-        yield "</div>" + _tag("p", figure.caption, "method")
+                yield _plot(figure, figure_column(name, rows).title, figure.caption.removeprefix(CURVES_METHOD).strip())
+        yield "</div>"
 
 
-def _plot(figure: Figure, name: str) -> str:
+def _plot(figure: Figure, name: str, caption: str) -> str:
     content = io.BytesIO()
     write_figure(make_figure(figure.charts, *paper_size(figure)), content, "svg")
-    return f'<figure class="plot">{_image("svg+xml", content.getvalue(), name)}</figure>'
+    picture = _image("svg+xml", content.getvalue(), name)
+    return f'<figure class="plot">{picture}{_tag("p", caption, "method")}</figure>'
 
 
 def _tile(name: str, tile: Tile) -> str:
