@@ -136,6 +136,8 @@ def test_results_fill_in_sort_and_export(window, settle, fill, tmp_path):
         assert page.status.text().startswith("9 of 10 runs, about 10 min left")
         assert not page.run.isEnabled()
         assert table.mark_of(table.cell_at(mark(table, 0, 1)))[0].endswith("slice-4")
+    assert settle(window).status.text() == "Stopped: 6 done, 2 diverged, 1 failed, 1 to go. The form has changed since"
+    window.document.edit("Set", window.document.project.changed(study=StudySettings(seeds=10)))
     assert settle(window).run.text() == "Go on"
     assert shown(table, "frechet_distance") == ["0.333", "–", "2", "10 ± 1.4", "3.5 ± 0.71"]
     assert table.describe(table.cell_at(mark(table, 2, 1))) == f"Seed 1: Failed. {MARKUP}"
