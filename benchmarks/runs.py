@@ -88,6 +88,7 @@ def open_runs(window, file):
     window.filing.open(str(file))
     first = time.perf_counter() - began
     seconds, waits = watch(lambda: window.library.share_read is None)
+    waits = np.vstack([waits, watch(lambda: time.perf_counter() - began > first + seconds + 0.2)[1]])  # a last drawing
     return f"listed in {first:.2f} s, all read after {first + seconds:.1f} s, {stalls(waits)} meanwhile"
 
 

@@ -35,6 +35,9 @@ def _hurrying() -> Iterator[None]:
     """Spares the start some work that does nothing for the window."""
     gc.disable()  # nearly all that is made now is there to stay
     sys.modules["cuda"] = None  # type: ignore[assignment]  # pyqtgraph would load it for a video widget, if it could
+    # PySide reads the source of every module that is imported after it, for the sake of `__feature__`, unused here.
+    if feature := sys.modules.get("shibokensupport.feature"):
+        vars(feature)["_mod_uses_pyside"] = lambda module: False
     try:
         yield
     finally:

@@ -24,6 +24,7 @@ from loopwright_app.document import Document
 
 POLL_MS = 200
 SCAN_MS = 1000
+TURN_MS = 6
 READING_SECONDS = 0.015  # at a stretch, so that the window answers in between
 
 
@@ -51,8 +52,10 @@ class RunLibrary(QObject):
         self._has_news = False
         self._reader = QTimer(self)
         self._reader.timeout.connect(self._read_more)
+        self._turn = QTimer(self, singleShot=True, interval=TURN_MS)
+        self._turn.timeout.connect(self.poll)
         self._timer = QTimer(self, interval=POLL_MS)
-        self._timer.timeout.connect(self.poll)
+        self._timer.timeout.connect(self._poll_apart)
         self._timer.start()
         self._followed = FollowedFolders()
         self._scanner = QTimer(self, interval=SCAN_MS)
@@ -96,6 +99,7 @@ class RunLibrary(QObject):
 
     def close(self) -> None:
         self._timer.stop()
+        self._turn.stop()
         self._scanner.stop()
         self._reader.stop()
 
@@ -159,6 +163,14 @@ class RunLibrary(QObject):
         if found:
             self.select(self.runs[-1])
 
+    def _poll_apart(self) -> None:
+        """Reading, drawing and painting take turns with the user's events, or they would add up to a stall."""
+        if self._reader.isActive():
+            self._reader.stop()
+            self._turn.start()
+        else:
+            self.poll()
+
     def poll(self) -> None:
         for run in [run for run in self.runs if run.info.status.is_live]:
             self._has_news |= self._refresh(run)
@@ -166,7 +178,7 @@ class RunLibrary(QObject):
             self._has_news = False
             self.grew.emit()
         if self._unread():
-            self._reader.start()
+            self._reader.start(TURN_MS)
 
     def _refresh(self, run: Run) -> bool:
         try:
@@ -182,6 +194,7 @@ class RunLibrary(QObject):
         return sorted(runs, key=lambda run: (run is not self.selected, run.label.hidden))
 
     def _read_more(self) -> None:
+        self._reader.setInterval(0)
         if not (runs := self._unread()):
             self._reader.stop()
         else:
@@ -190,7 +203,7 @@ class RunLibrary(QObject):
                 self._has_news |= self._refresh(run)
             if not run.log.bytes_left:
                 run.log.cache()
-                self.poll()  # each is drawn as it comes, or the first drawing of them all would stall the window
+                self._poll_apart()  # each is drawn as it comes, or the first drawing of them all would be a stall
         self.read_more.emit()
 
     def stop_reading(self) -> None:

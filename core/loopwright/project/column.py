@@ -64,7 +64,8 @@ def _frozen(view: Floats) -> Floats:
 def _written(store: Floats, start: int, more: Floats) -> Floats:
     end = start + len(more)
     if end > len(store):
-        store, old = np.empty(end + end // 2), store
+        spare = end // 3 + end * (id(store) % 97) // 300  # unlike, so that a log's columns do not all move at once
+        store, old = np.empty(end + spare), store
         store[:start] = old[:start]
     store[start:end] = more
     return store

@@ -8,7 +8,7 @@ from loopwright.diagram.blocks.sources import Source
 from loopwright.diagram.compiler import OpenLoops, compile_controllers, flatten
 from loopwright.diagram.graph import Diagram
 from loopwright.diagram.netlist import Netlist, Op, Signal
-from loopwright.diagram.plant import find_plant
+from loopwright.diagram.plant import find_plant, plant_if
 from loopwright.diagram.program import Program, link
 from loopwright.errors import DiagramError, LoopwrightError
 from loopwright.simulation.blocks import Simulated, TextbookPlant
@@ -38,6 +38,16 @@ class ClosedLoop:
 
 
 def close_loop(diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
+    try:
+        return _closed(diagram, settings)
+    except DiagramError:
+        found = plant_if(diagram, Simulated)
+        if found and len(found[1].textbook().sides) > 1:
+            compile_controllers(diagram, *found)  # so that a fault is named after its block, not after a copy
+        raise
+
+
+def _closed(diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
     net = Netlist()
     found = find_plant(diagram)
     if found is None:
@@ -56,9 +66,7 @@ def close_loop(diagram: Diagram, settings: SimulationSettings) -> ClosedLoop:
     first, *others = textbook.sides
     sides = {first: OpenLoops(net, diagram, name, plant)}
     users_scopes = {f"scope/{scope}": signal for scope, signal in net.scopes.items()}
-    if others:
-        compile_controllers(diagram, name, plant)  # so that a fault is named after its block, not after a copy
-        sides |= {side: OpenLoops(net, diagram, name, plant, prefix=f"{side}.") for side in others}
+    sides |= {side: OpenLoops(net, diagram, name, plant, prefix=f"{side}.") for side in others}
 
     updates = {
         textbook.port_name(player, "update") + side: update

@@ -65,9 +65,9 @@ def stability_map(design_at: DesignAt, x: Axis, y: Axis, side: int = SIDE) -> It
             return _by_growth(np.einsum("ck,ckij->cij", across[columns], up[rows]))
 
         if order <= QUICK_ORDER:
-            solved = []
+            solved, terms = [], up.swapaxes(0, 1).reshape(across.shape[1], -1)
             for first in range(0, side, 4):
-                matrices = np.einsum("xk,ykij->xyij", across[first : first + 4], up, optimize=True)
+                matrices = across[first : first + 4] @ terms
                 solved.append(_by_growth(matrices.reshape(len(matrices) * side, order, order)))
                 yield None
             verdicts, growths = (np.concatenate(part).reshape(side, side) for part in zip(*solved, strict=True))
@@ -211,10 +211,10 @@ def growth_rates(matrices: Floats) -> Floats:
     """
     rates, active = np.zeros(len(matrices)), np.arange(len(matrices))
     powers = matrices
-    before = np.log(np.einsum("cij,cij->c", powers, powers)) / 2
+    before = _log_norms(powers)
     for squarings in range(31):
         powers = powers @ powers
-        sizes = np.log(np.einsum("cij,cij->c", powers, powers)) / 2
+        sizes = _log_norms(powers)
         rates[active] = (sizes - before) / 2**squarings
         before, going = sizes, np.abs(sizes) < 60
         if not going.all():
@@ -222,3 +222,8 @@ def growth_rates(matrices: Floats) -> Floats:
             if not len(active):
                 break
     return np.where(np.isnan(rates), np.where(np.abs(matrices).max(axis=(1, 2), initial=0) > 1, np.inf, -np.inf), rates)
+
+
+def _log_norms(matrices: Floats) -> Floats:
+    rows = matrices.reshape(len(matrices), matrices.shape[1] ** 2)
+    return np.asarray(np.log(np.vecdot(rows, rows)) / 2)
