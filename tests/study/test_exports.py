@@ -116,8 +116,8 @@ def test_of_many_rows_the_best_are_drawn_and_alpha_alone_adds_no_curve(tmp_path)
     results = StudyResults(tmp_path)
     figure = curves_figure(results, results.rows(), "loss/model")
     assert [key.name for key in figure.charts[0].legend] == [f"×{factor}" for factor in range(27, 37)]
-    assert f"best {MOST_LINES} of 50 rows" in figure.caption
-    assert latex_table(results).count(r"\\") == 50 + 3
+    assert f"{MOST_LINES} of 50 rows" in figure.caption
+    assert latex_table(results).count("1 done") == 50
     assert "longtable" in latex_table(results)
 
     manifest = results.manifest

@@ -43,7 +43,7 @@ class Follower(QObject):
         self._timer.start(0) if is_active else self._timer.stop()
 
     def poll(self) -> None:
-        before, has_news = (self.results, self.problem), False
+        before, has_news = self._source(), False
         try:
             self.problem = ""
             if not StudyFolder(self.path).is_begun:
@@ -54,12 +54,15 @@ class Follower(QObject):
                 self.results = StudyResults(self.path, most=0)
         except (LoopwrightError, OSError) as error:
             self.results, self.problem = None, describe_failure(error)
-        is_behind, is_other = bool(self.results and self.results.is_behind), before != (self.results, self.problem)
+        is_behind, is_other = bool(self.results and self.results.is_behind), before != self._source()
         if is_behind:
             gc.freeze()  # reading makes many objects that stay, and a collection over them would stall the window
         if is_other or (has_news and not (is_behind and self._news.isActive())):
             self._news.start(POLL_MS if is_behind and not is_other else CATCH_UP_MS)
         self._timer.start(CATCH_UP_MS if is_behind else POLL_MS)
+
+    def _source(self) -> tuple[object, ...]:
+        return self.results, self.results and self.results.labels, self.problem
 
     def _announce(self) -> None:
         before, self.rows = self.rows, self.results.rows() if self.results else []

@@ -23,7 +23,7 @@ RANKS_METHOD = (
     "plant that orders the rows rightly puts them on the diagonal. Rows that run away or diverge lie beyond a dashed "
     "line."
 )
-TICKS, MOST_NAMED = 4, 12
+TICKS, MOST_NAMED, LONGEST_NAME = 4, 12, 60
 _SYMBOLS = {Fairness.LR: "o", Fairness.MARGIN: "s"}
 
 
@@ -75,7 +75,7 @@ def _chart(agreement: Agreement, colours: dict[str, str], marked: set[str]) -> C
         chart.items.append(Dots(x[ringed], y[ringed], "none", size + 5, edge=INK))
         for place in ringed if len(ringed) <= MOST_NAMED else ():
             anchor = float(x[place] > len(rows) / 2), float(y[place] < len(rows) / 2)
-            chart.items.append(Note(x[place], y[place], rows[place].label, anchor=anchor))
+            chart.items.append(Note(x[place], y[place], rows[place].label[:LONGEST_NAME], anchor=anchor))
     return chart
 
 

@@ -158,7 +158,8 @@ def _groups(results: StudyResults, rows: Sequence[Row]) -> tuple[dict[str, list[
         kinds = set(itertools.islice(dict.fromkeys(map(kind_of, best_first(own))), MOST_LINES))
         shown += [row for row in own if kind_of(row) in kinds]
     strokes = itertools.cycle(Stroke(colour, style) for style in STYLES for colour in COLOURS)
-    every = dict.fromkeys(map(kind_of, results.manifest.rows))  # if they are few, a choice of rows changes no colour
+    # Where the kinds are few, a choice of rows changes no colour.
+    every = dict.fromkeys([*map(kind_of, results.manifest.rows), *map(kind_of, shown)])
     stroke_of = dict(
         zip(every if len(every) <= MOST_LINES else dict.fromkeys(map(kind_of, shown)), strokes, strict=False)
     )
@@ -168,7 +169,8 @@ def _groups(results: StudyResults, rows: Sequence[Row]) -> tuple[dict[str, list[
         groups.setdefault(group_title(results, row.combination), []).append(
             _Drawn(row, Key(name, stroke_of[kind_of(row)]))
         )
-    return groups, f" Only the best {len(shown)} of {len(sharers):,} rows are drawn." * (len(shown) < len(sharers))
+    remark = f" Only the {MOST_LINES} best settings are drawn: {len(shown)} of {len(sharers):,} rows."
+    return groups, remark * (len(shown) < len(sharers))
 
 
 def paper_size(figure: Figure) -> tuple[int, tuple[float, float]]:

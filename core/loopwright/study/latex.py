@@ -1,6 +1,7 @@
 """A study's table for a paper. It is plain ASCII, so any TeX engine compiles it with any font encoding."""
 
 import re
+import textwrap
 import unicodedata
 
 from loopwright.study.results import StudyResults
@@ -84,10 +85,16 @@ def _cut(text: str, letters: int) -> str:
     return escape(text if len(text) <= letters else f"{text[:letters]}…")
 
 
+def _heading(title: str) -> str:
+    """On two lines if it is long, since the headings would set the table's width."""
+    lines = textwrap.wrap(title[:LONGEST_ENTRY], max(len(title) // 2 + 2, 12), break_long_words=False)
+    return r"\shortstack[l]{" + r"\\".join(map(escape, lines)) + "}" if len(lines) > 1 else _cut(title, LONGEST_ENTRY)
+
+
 def latex_table(results: StudyResults) -> str:
-    """A float that shrinks to the width of the text or, if it has too many rows for a page, a longtable."""
+    """A float that shrinks to the width of the text or, if it has too many rows for a page, a longtable on its side."""
     columns, rows, entries = study_table(results)
-    head = " & ".join(_cut(column.title, LONGEST_ENTRY) for column in columns) + r" \\"
+    head = " & ".join(_heading(column.title) for column in columns) + r" \\"
     body = [
         " & ".join(
             _number(entry.text) if column.is_number else _cut(entry.text, LONGEST_ENTRY)
@@ -101,17 +108,17 @@ def latex_table(results: StudyResults) -> str:
     caption = f"\\caption{{{_cut(results.manifest.notes, LONGEST_NOTES)} {about}}}"
     if len(rows) > MOST_ROWS_ON_A_PAGE:
         lines = [
-            r"% Needs \usepackage{booktabs,longtable}",
-            rf"{{\tiny\setlength{{\tabcolsep}}{{2pt}}\begin{{longtable}}{{{sides}}}",
+            r"% Needs \usepackage{booktabs,longtable,lscape}",
+            rf"\begin{{landscape}}\tiny\setlength{{\tabcolsep}}{{2pt}}\begin{{longtable}}{{{sides}}}",
             *(caption + r" \\", r"\toprule", head, r"\midrule\endfirsthead"),
             *(r"\toprule", head, r"\midrule\endhead", r"\bottomrule\endfoot"),
             *body,
-            r"\end{longtable}}",
+            r"\end{longtable}\end{landscape}",
         ]
     else:
         lines = [
             r"% Needs \usepackage{booktabs,graphicx}",
-            *(r"\begin{table}", r"\centering", caption),
+            *(r"\begin{table}", r"\centering\setlength{\tabcolsep}{4pt}", caption + r"\smallskip"),
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *(rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule"),
             *body,
