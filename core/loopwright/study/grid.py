@@ -69,6 +69,7 @@ def spell_out(project: Project) -> Grid:
     courses: list[str] = []
     rated: dict[str, Rated] = {}
     for combination, looped in _loops(models, study):
+        compile_controllers(looped.diagram, *find_model(looped.diagram))
         trains_on_alpha = find_model(looped.diagram)[1].trains_on_alpha()
         for alpha in study.alphas or (None,):
             varied = looped.changed(alpha=alpha) if trains_on_alpha and alpha is not None else looped
@@ -107,7 +108,7 @@ def count_cells(project: Project, models: Mapping[str, Project] | None = None) -
 
 
 def checked_loops(project: Project) -> Iterator[object]:
-    """Raises what `spell_out` would of a bad value, a loop at a time, so that a window can answer in between."""
+    """Raises at a bad value. It goes a loop at a time and compiles none, so that a window can answer in between."""
     return _loops(models_of(project), project.study or StudySettings())
 
 
@@ -160,7 +161,6 @@ def _loops(models: Mapping[str, Project], study: StudySettings) -> Iterator[tupl
             chosen = dict(zip(targets, values, strict=True))
             varied = project.with_values({name: value for key, value in chosen.items() for name in targets[key]})
             varied = varied.changed(diagram=pinned_diagram(varied.diagram))
-            compile_controllers(varied.diagram, *find_model(varied.diagram))
             checked = varied.values()
             texts = {key: format_value(checked[targets[key][-1]]) for key in chosen if len(study.values[key]) > 1}
             if (same := tuple(texts.values())) not in seen:  # 1e-3 and 0.001 are one value
