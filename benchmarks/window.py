@@ -7,7 +7,6 @@ It needs a display (`xvfb-run -s "-screen 0 1920x1080x24"` will do), and starts 
 
 import argparse
 import os
-import statistics
 import tempfile
 import time
 
@@ -49,20 +48,22 @@ def drag(window, slider, target, low, high, moves=150):
     start = QPoint(int(pixels[0]), slider.height() // 2)
     QTest.mousePress(slider, Qt.MouseButton.LeftButton, pos=start)
     for x in np.resize([*pixels[1:], *pixels[-2::-1]], moves):
-        watch.painted, began = False, time.perf_counter()
+        watch.painted, began, busy = False, time.perf_counter(), time.thread_time()
         QTest.mouseMove(slider, QPoint(int(x), start.y()))
         for _ in range(3):  # pyqtgraph asks for its repaint from a queued event
             QApplication.processEvents()
         if watch.painted:
-            times.append(1e3 * (time.perf_counter() - began))
+            times.append([time.perf_counter() - began, time.thread_time() - busy])
         wait(lambda began=began: time.perf_counter() - began > 1 / 60)
     QTest.mouseRelease(slider, Qt.MouseButton.LeftButton, pos=start)
     window.document.history.undo()
-    return f"median {statistics.median(times):.1f} ms, 95% {np.quantile(times, 0.95):.1f} ms, {len(times)} repaints"
+    (median, processor), (slowest, _) = 1e3 * np.quantile(times, [0.5, 0.95], axis=0)
+    return f"median {median:.1f} ms, 95% {slowest:.1f} ms (processor {processor:.1f} ms), {len(times)} repaints"
 
 
 def drag_rate(window, low=0.2, high=0.5):
-    return drag(window, window.inspector.editors["opt_g.lr"].slider, window.response.plot.viewport(), low, high)
+    times = drag(window, window.inspector.editors["opt_g.lr"].slider, window.response.plot.viewport(), low, high)
+    return f"{times}, on the {'measured' if window.simulator.design.plant else 'textbook'} plant (target 16 ms)"
 
 
 def train(window):
@@ -100,7 +101,7 @@ def main():
     print("Adam's rate to response:", drag_rate(window))
     print("The same, into oscillation:", drag_rate(window, 0.6, 0.9))
     run, began = train(window)
-    print(f"Train to the first loss, with a warm worker: {time.perf_counter() - began:.1f} s")
+    print(f"Train to the first loss, with a warm worker (target 1 s): {time.perf_counter() - began:.1f} s")
     wait(lambda: run.step > 300)
     print("Adam's rate to response, while training:", drag_rate(window))
     window.session.finish()

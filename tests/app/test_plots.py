@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor
 from loopwright_app import theme
 from loopwright_app.plots.marker import Band, Marker, Rule
 from loopwright_app.plots.plot import Curves, Plot
+from loopwright_app.plots.thinning import telling_places
 from made_runs import AWKWARD
 
 RED = "#ff0000"
@@ -82,3 +83,14 @@ def test_a_long_legend_wraps_and_the_theme_is_followed(plot, monkeypatch, qtbot)
     assert plot.grab().toImage().pixelColor(1, 298) == QColor("#fafafa")
     monkeypatch.undo()
     theme.changed.emit()
+
+
+@pytest.mark.parametrize("count", [1, 128, 129, 3001])
+def test_a_thinned_curve_strays_no_further_than_its_tolerance(count):
+    steps = np.arange(count)
+    values = np.exp(-steps / 300) * np.cos(steps / 40) + (steps == 1777) + 0.01 * (steps > 2500)
+    kept = telling_places(values, 1e-3)
+    assert np.abs(np.interp(steps, kept, values[kept]) - values).max() <= 1e-3
+    assert len(kept) < max(count / 5, 130)
+    values[count // 2] = np.nan
+    assert count // 2 in telling_places(values, 1e-3)

@@ -14,7 +14,7 @@ LONG = 240_000
 
 
 def response(window):
-    return window.response.curves["response"].yData
+    return window.response.curves["response"].points[1]
 
 
 def pictures(window):

@@ -76,10 +76,21 @@ class Sketch(Plot):
         return None if before and all(map(_same, before, given)) else self.drawn[key]
 
     def curve(
-        self, key: Hashable, x: Floats, y: Floats, colour: str, style: Qt.PenStyle = SOLID, width: float = 2
+        self,
+        key: Hashable,
+        x: Floats,
+        y: Floats,
+        colour: str,
+        style: Qt.PenStyle = SOLID,
+        width: float = 2,
+        *,
+        is_even: bool = False,
     ) -> None:
-        if item := self._renewed(key, Curve, int(width > 1), x, y, colour, style, width):
-            item.draw(x, y, colour, style, width)
+        """If x rises evenly, the fitted view draws only the points that show. The user's zoom draws them all."""
+        (low, high), pixels = self.viewRange()[1], max(self.height() * self.devicePixelRatioF(), 1)
+        tolerance = 0.15 * (high - low) / pixels if is_even and not self.is_held else 0
+        if item := self._renewed(key, Curve, int(width > 1), x, y, colour, style, width, tolerance):
+            item.draw(x, y, colour, style, width, tolerance)
 
     def line(self, key: Hashable, x: ArrayLike, y: ArrayLike, colour: str, style: Qt.PenStyle = DASHED) -> None:
         """A thin guide."""

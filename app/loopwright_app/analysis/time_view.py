@@ -88,7 +88,7 @@ class TimeView(View[Trace]):
         count = max(round(plot.viewRange()[0][1] / clock.step) + 2, 2)
 
         def draw(key: object, times: Floats, values: Floats, *style: object) -> None:
-            plot.curve(key, clock.time(times[:count]), values[:count], *style)  # type: ignore[arg-type]
+            plot.curve(key, clock.time(times[:count]), values[:count], *style, is_even=True)  # type: ignore[arg-type]
 
         legend = [(name.removeprefix("scope/"), *style[:2]) for name, style in reversed(styles.items())]
         with plot.drawing(legend + [overlay.key for overlay, _ in others]):

@@ -14,6 +14,7 @@ from loopwright.diagram.netlist import Floats
 from loopwright.export.chart import LARGEST, drawable
 from loopwright_app import theme
 from loopwright_app.plots.axes import Axis, View
+from loopwright_app.plots.thinning import telling_places
 
 __all__ = ["LARGEST", "Curve", "Curves", "Key", "Plot", "Themed", "drawable", "is_calm", "retinted"]
 
@@ -21,6 +22,7 @@ Key = tuple[str, str, Qt.PenStyle]
 """An entry of a legend: its name, colour and line."""
 ROW, MOST_ROWS, KEY_WIDTH, LONGEST_NAME = 14, 4, 33, 220
 FEW_POINTS = 40  # these get a dot each
+MOST_TELLING = 1000  # with more points than these, pyqtgraph's thinning to the pixel leaves fewer
 _MOVES = {Qt.Key.Key_Left: (-0.1, 0), Qt.Key.Key_Right: (0.1, 0), Qt.Key.Key_Up: (0, 0.1), Qt.Key.Key_Down: (0, -0.1)}
 _ZOOMS = {Qt.Key.Key_Plus: 0.8, Qt.Key.Key_Equal: 0.8, Qt.Key.Key_Minus: 1.25}
 
@@ -170,6 +172,7 @@ class Curve(pg.PlotDataItem, Themed):  # type: ignore[misc]
     def __init__(self) -> None:
         self.points: tuple[Floats, Floats] | None = None
         """As they were given, with those that cannot be drawn."""
+        self._tolerance = 0.0
         super().__init__(connect="finite", autoDownsampleFactor=1.5)
 
     def draw(
@@ -179,8 +182,10 @@ class Curve(pg.PlotDataItem, Themed):  # type: ignore[misc]
         colour: str | QColor,
         style: Qt.PenStyle = Qt.PenStyle.SolidLine,
         width: float = 2,
+        tolerance: float = 0,
     ) -> None:
-        self.points = np.asarray(x, float), np.asarray(y, float)
+        """With a `tolerance`, x rises evenly, and the line on the screen may stray that far from y."""
+        self.points, self._tolerance = (np.asarray(x, float), np.asarray(y, float)), tolerance
         calm = is_calm(drawable(y, log=self.opts["logMode"][1]))
         self.opts["pen"], self.opts["antialias"] = pg.mkPen(colour, width=width if calm else 1, style=style), calm
         self.opts |= {"symbolSize": 5, "symbolPen": None, "symbolBrush": pg.mkBrush(colour)}
@@ -202,6 +207,8 @@ class Curve(pg.PlotDataItem, Themed):  # type: ignore[misc]
         places = [drawable(values, log=log) for values, log in zip(self.points, self.opts["logMode"], strict=True)]
         x, y = (np.where(np.isnan(place), np.nan, values) for place, values in zip(places, self.points, strict=True))
         self.opts["symbol"] = "o" if 0 < np.isfinite(sum(places)).sum() < FEW_POINTS else None
+        if self._tolerance and len(x) > 200 and len(kept := telling_places(y, self._tolerance)) < MOST_TELLING:
+            x, y = x[kept], y[kept]
         # pyqtgraph thins a curve as if x rose evenly, which would ruin a loop or a log axis.
         gaps = np.diff(x) if len(x) > 200 and not self.opts["logMode"][0] else np.zeros(1)
         self.opts["autoDownsample"] = bool(0 < gaps.max() < 1.01 * gaps.min())

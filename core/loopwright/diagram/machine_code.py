@@ -149,7 +149,7 @@ class Compiled:
 
     def __init__(self, engine: Any, arguments: int) -> None:
         self._engine = engine
-        self.address: int = engine.get_function_address("main")
+        self.address: int = engine.get_function_address("kernel")
         self.call: Callable[..., int] = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (1 + arguments))(self.address)
 
 
@@ -157,7 +157,7 @@ class Function:
     """A function being written. It takes and returns 64-bit integers, which may be addresses."""
 
     def __init__(self, arguments: int) -> None:
-        self._main = ir.Function(ir.Module(), ir.FunctionType(INT64, [INT64] * arguments), "main")
+        self._main = ir.Function(ir.Module(), ir.FunctionType(INT64, [INT64] * arguments), "kernel")
         self._builder = ir.IRBuilder(self._main.append_basic_block())
         self.arguments = [Value(self._builder, argument) for argument in self._main.args]
 

@@ -79,6 +79,7 @@ def _limit_of_shape(matrix: bytes, side: int) -> float | None:
     return curvature_limit(LinearSystem(a, b, c, d, np.arange(side - 1)))
 
 
+@functools.lru_cache(maxsize=8)
 def controller_at(program: Program, step: int, norm: float, width: int) -> Controller:
     """With its varying gains frozen as they are at `step`, under a gradient of this norm over `width` weights."""
     if "gradient" not in program.inputs:

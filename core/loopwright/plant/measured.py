@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from loopwright.diagram.compiler import compile_controllers
 from loopwright.diagram.graph import Diagram
-from loopwright.diagram.plant import find_plant
+from loopwright.diagram.plant import blocks_in_loop, find_plant
 from loopwright.diagram.program import Program
 from loopwright.errors import LoopwrightError
 from loopwright.plant.blocks import governors_in
@@ -15,6 +15,7 @@ from loopwright.plant.mode_loop import close_leading_mode
 from loopwright.plant.reduction import RUNAWAY_POLE, ReducedLoop, Reduction
 from loopwright.simulation.analysis import Stability
 from loopwright.simulation.closed_loop import ClosedLoop
+from loopwright.simulation.lazy import lazy
 from loopwright.simulation.linear import LinearSystem
 from loopwright.simulation.settings import SimulationSettings
 
@@ -101,7 +102,18 @@ class MeasuredPlant:
         found = find_plant(diagram)
         if found is None or set(found[1].players) != set(self.reduction.players):
             raise LoopwrightError("The diagram no longer holds the model that was probed.")
-        return compile_controllers(diagram, *found)
+        # A player whose loop is as it was keeps its program, and so all that has been worked out from that.
+        programs = compile_controllers(diagram, *found)
+        for player, program in programs.items():
+            wiring = diagram.wires, [(name, diagram.blocks[name]) for name in blocks_in_loop(diagram, player)]
+            latest = self._latest.get(player)
+            latest = self._latest[player] = latest if latest and latest[0] == wiring else (wiring, program)
+            programs[player] = latest[1]
+        return programs
+
+    @lazy
+    def _latest(self) -> dict[str, tuple[object, Program]]:
+        return {}
 
     def _checked_loop(self, programs: Mapping[str, Program]) -> ReducedLoop:
         loop = self.loop(programs)
@@ -142,7 +154,7 @@ class MeasuredPlant:
         )
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"reduction": self.reduction.as_json()}
+        return {one.name: getattr(self, one.name) for one in fields(self)} | {"reduction": self.reduction.as_json()}
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
