@@ -10,9 +10,11 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from diagrams import block, governed, small_ring, with_optimizer
 from loopwright.diagram.editing import insert
 from loopwright.models import batches
+from loopwright.models.gan.model import GanModel
 from loopwright.models.model import Model
 from loopwright.plant.probing import glance
 from loopwright.project.project_file import open_project
+from loopwright.training import rounded
 from loopwright.training.capture import SETTLING_STEPS, Replaying, record_cuda_graph
 from loopwright.training.trainer import Trainer
 
@@ -116,6 +118,16 @@ def test_sliders_and_schedules_need_no_new_capture(pair, kind, values):
         trainer.retune(values | {"opt_d.lr": 0.01})
     keep_pace(eager, replayed, 4)
     assert replayed.replaying.replays == 5
+
+
+def test_bfloat16_is_replayed_from_freshly_rounded_weights(pair, monkeypatch):
+    if torch.cuda.is_available() and not torch.cuda.is_bf16_supported(including_emulation=False):
+        pytest.skip("needs a GPU with bfloat16")
+    monkeypatch.setattr(GanModel, "suits_bfloat16", lambda _: True)
+    monkeypatch.setattr(rounded, "FEWEST", 0)
+    eager, replayed = pair(small_ring(training__precision="bfloat16"))
+    keep_pace(eager, replayed, SETTLING_STEPS + 3)
+    assert replayed.replaying.replays == 3
 
 
 def test_norms_and_scopes_are_measured_on_the_device(pair):

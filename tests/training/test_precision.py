@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from diagrams import governed, small_ring
+from diagrams import block, governed, small_ring, with_optimizer
 from loopwright.errors import LoopwrightError
 from loopwright.models.gan.model import GanModel
 from loopwright.models.model import Model
@@ -13,7 +13,7 @@ from loopwright.plant.probing import glance
 from loopwright.project.project_file import open_project
 from loopwright.project.run import Run
 from loopwright.project.run_folder import read_arrays
-from loopwright.training import precision
+from loopwright.training import precision, rounded
 from loopwright.training.branching import branch
 from loopwright.training.loop import Training
 from loopwright.training.trainer import Trainer
@@ -32,6 +32,7 @@ SMALL = [
 def hardware(monkeypatch):
     """Sets whether the CPU has bfloat16. Every GAN then suits it."""
     monkeypatch.setattr(GanModel, "suits_bfloat16", lambda _: True)
+    monkeypatch.setattr(rounded, "FEWEST", 0)
     monkeypatch.setattr(GanModel, "examiner", lambda *_: None)
     return lambda has: monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: has)
 
@@ -53,7 +54,20 @@ def test_fast_steps_follow_the_plain_gradient(example, values, monkeypatch):
     assert not torch.is_autocast_enabled("cpu")
 
 
-def test_measurements_stay_in_float32():
+@pytest.mark.parametrize(("example", "values"), [("gan-ring", {"gan.width": 2, "gan.r1": 1}), SMALL[1]])
+def test_weights_rounded_once_give_autocasts_steps(example, values, monkeypatch):
+    project = with_optimizer(open_project(f"example:{example}").with_values(values), block("sgd", lr=0.1))
+    plain = Trainer(project, CPU, precision="bfloat16")
+    monkeypatch.setattr(type(plain.model), "suits_bfloat16", lambda _: True)
+    monkeypatch.setattr(rounded, "FEWEST", 2049 if example == "cyclegan-digits" else 0)  # its pose is in float32
+    once = Trainer(project, CPU, precision="bfloat16")
+    assert any(once._rounded._sets.values())
+    for _ in range(3):
+        assert once.advance() == pytest.approx(plain.advance(), rel=2e-3)
+    assert all(weight.dtype == torch.float32 for weight in once.model.parameters())
+
+
+def test_measurements_stay_in_float32(hardware):
     full, low = (Trainer(small_ring(training__precision=one), CPU) for one in ("float32", "bfloat16"))
     assert (glance(full).jacobian == glance(low).jacobian).all()
     with full.borrowed(), low.borrowed():  # as in a kick test

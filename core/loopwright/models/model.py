@@ -14,6 +14,9 @@ from loopwright.progress import Progress
 Arrays = dict[str, NDArray[Any]]
 Figures = dict[str, float]
 
+BFLOAT16_WORK = 2**14
+"""Batch × width² from which a quick network of images is at least 15% faster in bfloat16."""
+
 
 class Examiner(Protocol):
     """Looks at a model in training, always through the same random draws."""
@@ -67,7 +70,10 @@ class Model(nn.Module):
         return torch.from_numpy(noise).to(self.device)
 
     def suits_bfloat16(self) -> bool:
-        """Whether a CPU that has bfloat16 is known to train it faster so, and as well."""
+        """Whether a CPU that has bfloat16 is known to train it faster so, and as well.
+
+        Its large linear and convolutional weights are then bfloat16 during a step, and may be used under autocast only.
+        """
         return False
 
     def players(self) -> dict[str, nn.Module]:

@@ -1,7 +1,7 @@
 """The diagram closed around the real network."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from loopwright.project.project import Precision, Project
 from loopwright.training.capture import Replaying
 from loopwright.training.gains import differences, gain_changes
 from loopwright.training.precision import choose_precision
+from loopwright.training.rounded import RoundedWeights
 
 
 class Trainer(Rig):
@@ -50,6 +51,8 @@ class Trainer(Rig):
         self.seconds = 0.0
         self.replaying = Replaying(self) if device.type == "cuda" else None
         self._is_borrowed = False
+        rounds = self.precision == "bfloat16" and self.model.suits_bfloat16() and not self.is_large
+        self._rounded = RoundedWeights(self.model.players()) if rounds else None
         self.governing = Governing(self, self._governors())
 
     def _stream(self, step: int) -> int:
@@ -68,6 +71,18 @@ class Trainer(Rig):
             return self.loss(player, batch)
         with torch.autocast(self.device.type, torch.bfloat16):
             return self.loss(player, batch)
+
+    def play(self, batch: Any, update: Callable[[str], None]) -> list[Tensor]:
+        if self._is_borrowed or not (rounded := self._rounded):
+            return super().play(batch, update)
+
+        def update_and_round(name: str) -> None:
+            update(name)
+            if name != list(self.players)[-1]:  # the next player meets the new weights
+                rounded.refresh(name)
+
+        with rounded.in_use():
+            return super().play(batch, update_and_round)
 
     @contextlib.contextmanager
     def borrowed(self) -> Iterator[None]:

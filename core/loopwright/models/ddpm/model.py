@@ -15,7 +15,7 @@ from loopwright.models.ddpm.block import NOISE_LEVELS, Ddpm
 from loopwright.models.ddpm.examiner import DdpmExaminer
 from loopwright.models.ddpm.networks import PointNet, UNet
 from loopwright.models.ddpm.schedule import Schedule, cosine_betas, linear_betas
-from loopwright.models.model import Examiner, Figures, Model
+from loopwright.models.model import BFLOAT16_WORK, Examiner, Figures, Model
 from loopwright.progress import Progress
 
 PAPER_WIDTH = 128
@@ -57,6 +57,9 @@ class DdpmModel(Model):
 
     def players(self) -> dict[str, nn.Module]:
         return {"model": self.denoiser}
+
+    def suits_bfloat16(self) -> bool:
+        return self.data.is_images and (not self._quick or self.block.batch * self.block.width**2 >= BFLOAT16_WORK)
 
     def draw(self, seed: int, step: int) -> Batch:
         items = (self.batches.items(seed, step, self.device) - self.centre) / self.scale

@@ -12,7 +12,7 @@ from loopwright.models.examiner import SampleExaminer
 from loopwright.models.gan import game
 from loopwright.models.gan.block import Gan
 from loopwright.models.gan.truncation import POOL, cluster_latents
-from loopwright.models.model import Examiner, Figures
+from loopwright.models.model import BFLOAT16_WORK, Examiner, Figures
 from loopwright.progress import Progress
 
 TRUNCATIONS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.2)
@@ -73,6 +73,10 @@ class GanModel(game.Game):
 
     def players(self) -> dict[str, nn.Module]:
         return {"discriminator": self.discriminator, "generator": self.generator}
+
+    def suits_bfloat16(self) -> bool:
+        block = self.block
+        return self.data.is_images and (block.network == "paper" or block.batch * block.width**2 >= BFLOAT16_WORK)
 
     def draw(self, seed: int, step: int) -> Tensor:
         return (self.batches.items(seed, step, self.device) - self.origin) / self.unit
