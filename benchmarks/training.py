@@ -35,16 +35,16 @@ class Case(NamedTuple):
 
 TWICE = {"bfloat16": 2, "cuda": 2}
 CASES = {
-    "paper-gan": Case("paper-gan", 100, {"float32": 2, "bfloat16": 3, "cuda": 5}),
+    "paper-gan": Case("paper-gan", 101, {"float32": 2, "bfloat16": 3, "cuda": 5}),
     "paper-cyclegan": Case("paper-cyclegan", 9, TWICE),
-    "paper-ddpm": Case("paper-ddpm", 8, TWICE),
-    "wide-gpt": Case("gpt-facts", 30, TWICE, {"gpt.width": 256, "gpt.layers": 4}),
-    "gan": Case("gan-mnist", 80, {}),
-    "cyclegan": Case("cyclegan-digits", 80, TWICE),
-    "ddpm": Case("ddpm-mnist", 80, TWICE),
-    "gpt": Case("gpt-facts", 150, TWICE),
+    "paper-ddpm": Case("paper-ddpm", 7, TWICE),
+    "wide-gpt": Case("gpt-facts", 31, TWICE, {"gpt.width": 256, "gpt.layers": 4}),
+    "gan": Case("gan-mnist", 81, {}),
+    "cyclegan": Case("cyclegan-digits", 81, TWICE),
+    "ddpm": Case("ddpm-mnist", 81, TWICE),
+    "gpt": Case("gpt-facts", 151, TWICE),
 }
-GPU_STEPS = 300
+GPU_STEPS = 301
 TURNS = 10
 
 
@@ -74,7 +74,8 @@ def race(project, steps, device):
                 usual.append(clock() - began)
             began = clock()
 
-    short = {"steps": steps, "sample_every": steps - 2, "measure_every": steps - 1, "checkpoint_every": steps}
+    # `steps` is odd, so the last three end in a preview, a measure that is not the first, and a checkpoint.
+    short = {"steps": steps, "sample_every": steps - 2, "measure_every": steps // 2, "checkpoint_every": steps}
     with tempfile.TemporaryDirectory() as folder:
         shortened = project.changed(training=project.training.changed(**short))
         training = Training.start(shortened, Path(folder), str(device), after_step)

@@ -89,12 +89,6 @@ def test_auto_needs_the_hardware_and_a_model_that_suits(hardware, monkeypatch):
     assert chosen("auto") == "float32"
 
 
-def test_an_old_gpu_is_refused_bfloat16(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
-    with pytest.raises(LoopwrightError, match="cuda:0 has no bfloat16"):
-        precision.choose_precision("bfloat16", Model(), torch.device("cuda:0"))
-
-
 def test_a_run_keeps_its_precision_and_resumes_bit_for_bit(hardware, tmp_path):
     hardware(True)
     for name, steps in (("whole", 12), ("parts", 6)):

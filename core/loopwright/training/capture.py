@@ -29,11 +29,8 @@ TOLERANCES = 0.02, 0.2
 
 
 def record_cuda_graph(work: Work, device: torch.device) -> Work:
-    graph, stream, generator = (
-        torch.cuda.CUDAGraph(),
-        torch.cuda.Stream(device),
-        torch.cuda.default_generators[device.index],
-    )
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
+    generator = torch.cuda.default_generators[device.index]
     gc.collect()  # freeing an old graph in mid-capture would spoil this one
     torch.cuda.synchronize(device)
     try:

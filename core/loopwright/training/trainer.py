@@ -41,8 +41,7 @@ class Trainer(Rig):
             raise DiagramError(name, str(error)) from None
         if device.type == "cpu" and self.model.takes_quick_layers:
             quicken(self.model)
-        wanted = project.training.precision
-        self.precision = choose_precision(precision or (None if wanted == "auto" else wanted), self.model, device)
+        self.precision = choose_precision(precision or project.training.precision, self.model, device)
         players = {player: Player(network.parameters()) for player, network in self.model.players().items()}
         for player in players.values():
             player.attach()
@@ -51,8 +50,8 @@ class Trainer(Rig):
         self.seconds = 0.0
         self.replaying = Replaying(self) if device.type == "cuda" else None
         self._is_borrowed = False
-        rounds = self.precision == "bfloat16" and self.model.suits_bfloat16() and not self.is_large
-        self._rounded = RoundedWeights(self.model.players()) if rounds else None
+        rounds = self.precision == "bfloat16" and device.type == "cpu" and self.model.suits_bfloat16()
+        self._rounded = RoundedWeights(self.model.players()) if rounds and not self.is_large else None
         self.governing = Governing(self, self._governors())
 
     def _stream(self, step: int) -> int:
