@@ -1,6 +1,6 @@
 """Sample quality in bfloat16 beside float32, over three seeds: python benchmarks/precision.py [CASE...] [--times N]
 
-The runs are short, about 12 minutes on one thread in all, and `--times` lengthens them. A figure is the mean of three
+The runs are short, about 15 minutes on one thread in all, and `--times` lengthens them. A figure is the mean of three
 measures near a run's end. bfloat16 counts as worse if it is so by over two standard errors and over 2% of the figure.
 """
 
@@ -44,13 +44,14 @@ def compare(case, times):
         for one in ("float32", "bfloat16")
     )
     print(f"{case}, {steps:,} steps: float32 | bfloat16 (target: not worse)")
+    is_untrained = min(run["hallucination"] for run in full) > 0.95
     for name in full[0]:
         first, second = ([run[name] for run in runs] for runs in (full, low))
         loss = WORSE_IF_HIGHER[name] * (statistics.mean(second) - statistics.mean(first))
         error = math.sqrt((statistics.variance(first) + statistics.variance(second)) / len(SEEDS))
         verdict = "WORSE" if loss > max(2 * error, 0.02 * statistics.mean(first)) else "not worse"
         shown = " | ".join(" ".join(f"{value:.4g}" for value in values) for values in (first, second))
-        print(f"  {name:17}{shown}: {verdict}", flush=True)
+        print(f"  {name:17}{shown}: {'too short to tell' if is_untrained else verdict}", flush=True)
 
 
 if __name__ == "__main__":
