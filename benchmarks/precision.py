@@ -20,6 +20,7 @@ CASES = {
     "paper-gan": ("paper-gan", 700, {"gan.batch": 64}),
     "ddpm": ("ddpm-mnist", 500, {}),
     "paper-cyclegan": ("paper-cyclegan", 150, {"cyclegan.batch": 16}),
+    "cyclegan": ("cyclegan-digits", 300, {}),
 }
 SEEDS = range(3)
 WORSE_IF_HIGHER = {"hallucination": 1, "frechet_distance": 1, "creativity": -1, "coverage": -1}
