@@ -52,6 +52,9 @@ class CycleGanModel(game.Game):
     def players(self) -> dict[str, nn.Module]:
         return {"discriminator": self.discriminators, "generator": self.generators}
 
+    def suits_bfloat16(self) -> bool:
+        return self.block.network == "paper"
+
     def draw(self, seed: int, step: int) -> list[Tensor]:
         return [batches.items(seed, step, self.device) for batches in self.batches]
 
