@@ -54,13 +54,19 @@ def measure_rejection(model):
         print(f"    {name}: {removed_and_kept(kept, bad, 'hallucinated')}")
 
 
-def measure_reading(model):
+def digit_reader(data):
+    return make_pipeline(PCA(40, random_state=0), SVC(C=5)).fit(flat(data.train[:10_000]), data.labels[:10_000])
+
+
+def read_as_asked(reader, chunks):
     """A digit is readable if a classifier, trained on real digits alone, reads the class that was asked for."""
-    data, chunks = model.data, plain_chunks(model, range(DIGIT_CHUNKS))
     images = to_pixels(torch.cat([chunk.samples for chunk in chunks]).numpy())
-    asked = torch.cat([chunk.classes for chunk in chunks]).numpy()
-    reader = make_pipeline(PCA(40, random_state=0), SVC(C=5)).fit(flat(data.train), data.labels)
-    read = reader.predict(flat(images)) == asked
+    return reader.predict(flat(images)) == torch.cat([chunk.classes for chunk in chunks]).numpy()
+
+
+def measure_reading(model):
+    data, chunks, reader = model.data, plain_chunks(model, range(DIGIT_CHUNKS)), digit_reader(model.data)
+    read = read_as_asked(reader, chunks)
     print(f"  read as the digit asked for: {counted(read)}")
     symptoms, pool, share = torch.cat([chunk.symptoms for chunk in chunks]), MEASURED_IMAGES, REJECTED_SHARES[-1]
     kept = Rejection.calibrated(symptoms[:pool], share).keeps(symptoms[pool:]).numpy()
