@@ -163,3 +163,10 @@ def test_a_probe_and_a_kick_leave_a_run_unchanged():
             kick_test(probed, steps=5)
             torch.testing.assert_close(probed.model.state_dict(), weights, rtol=0, atol=0)
         assert plain.advance() == probed.advance()
+
+
+def test_a_game_that_explodes_within_its_first_step_is_past_the_limit():
+    """Adam's steps have the rate's size, so at a rate of 1 every weight is thrown far beyond its first value."""
+    small = {"gan.network": "quick", "gan.width": 4, "gan.batch": 8, "data.source": "starter"}
+    trainer = Trainer(open_project("example:paper-gan").with_values(small), CPU)
+    assert 1e-3 < 2e-4 * probe_rig(trainer).outlook(trainer.project.diagram).limits.divergence < 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import torch
 
-from loopwright.plant.divergence import Diverged
+from loopwright.plant.divergence import GRADIENT_GROWTH, Diverged
 from loopwright.plant.measured import MeasuredPlant
 from loopwright.plant.probing import Findings, linearise_rig, sharpest_directions
 from loopwright.plant.reduction import ReducedLoop
@@ -69,7 +69,7 @@ class _Trials:
     def __init__(self, rig: Rig, loop: ReducedLoop, progress: Progress) -> None:
         self._rig, self._progress, self._is_game = rig, progress, loop.is_game
         self._start = rig.snapshot(), rig.step, rig.watch
-        self._noise = loop.plant.loss_noise
+        self._noise, self._first_norm = loop.plant.loss_noise, math.hypot(*loop.plant.norms)
         normalises = any(controller.normalises for controller in loop.controllers.values())
         self._growth = RECOVERABLE_GROWTH[normalises]
         self._lags = any(controller.lags for controller in loop.controllers.values())
@@ -140,6 +140,8 @@ class _Trials:
     def _has_risen(self) -> bool:
         watch = self._rig.watch
         if watch.first_loss is None:
-            return False
+            # A game that explodes within its first step has no calm early gradient for the watch to go by.
+            norms = watch.early_norms[len(self._start[2].early_norms) :]
+            return bool(norms) and 0 < GRADIENT_GROWTH * self._first_norm < statistics.median(norms)
         rise = statistics.median(watch.recent_losses[-7:]) - watch.first_loss
         return bool(rise > (self._growth - 1) * abs(watch.first_loss) + self._noise)
