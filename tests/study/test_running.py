@@ -58,11 +58,14 @@ def test_a_study_that_is_stopped_and_grown_repeats_nothing_and_gives_what_plain_
     reached, before = halted.step, logs(path)
     assert reached < 600
 
+    for probe in path.glob("probes/*"):
+        probe.unlink()  # the rates are settled, so it is not needed again
     result = subprocess.run([*command, "--seeds=3"], cwd=tmp_path, capture_output=True, check=True)
     grown = json.loads(result.stdout)
     assert [cell["status"] for cell in grown["cells"]] == ["done", "diverged"] * 3
     assert [file for file, stamp in before.items() if logs(path)[file] != stamp] == [halted.folder.log_file]
     assert halted.folder.log_file.read_text().count('"loss/generator"') == 600
+    assert not list(path.glob("probes/*"))
     assert grown["rows"][0]["prediction"]["margin"] == pytest.approx(4, rel=0.01)
 
     Training.start(halted.project, tmp_path / "plain", "cpu").run()

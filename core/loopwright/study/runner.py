@@ -101,7 +101,7 @@ class _Runner:
         self._labels = earlier.labels
         # The cause of a failure may have been mended since.
         self._ended = {key for key, outcome in earlier.outcomes.items() if outcome.status is not Status.FAILED}
-        self._predicted = {key for key, prediction in earlier.predictions.items() if not prediction.problem}
+        self._predicted = {key: one for key, one in earlier.predictions.items() if not one.problem}
         for key in earlier.outcomes.keys() - self._ended:
             folder.file("outcomes", key).unlink()
         self._open = [
@@ -158,7 +158,7 @@ class _Runner:
     def _advance(self, cell: Cell) -> bool:
         """Do or hand out what the cell needs next. True once it needs nothing."""
         loop = self._loop_of(cell)
-        if loop.is_probed and not self._has_plant(loop.probe):
+        if loop.is_probed and self._prediction_of(cell) not in self._predicted and not self._has_plant(loop.probe):
             self._give(Task(loop.probe, loop.project, None), cell)
             return False
         project = self._rated_project(cell)
@@ -184,18 +184,20 @@ class _Runner:
 
     def _rated_project(self, cell: Cell) -> Project | str:
         """The row's project, or why it has none. Its prediction is stored before any of its runs begins."""
-        if (key := self._prediction_of(cell)) not in self._projects:
-            rated = self._grid.rated[key]
-            found = self._plants.get(rated.loop.probe, "") if rated.loop.is_probed else ""
+        key = self._prediction_of(cell)
+        rated = self._grid.rated[key]
+        if key in self._predicted:  # a later seed takes the rates that the first had, whatever a probe would say now
+            return rated.loop.project.with_values(self._predicted[key].rates)
+        if key not in self._projects:
+            found = self._plants[rated.loop.probe] if rated.loop.is_probed else ""
             plant, problem = (None, found) if isinstance(found, str) else (found, "")
             try:
                 project = self._projects[key] = at_rates(rated, plant)
+                prediction = predict(project, plant).changed(problem=problem)
             except LoopwrightError as error:
-                self._projects[key] = problem or str(error)
-                _store(self._folder.file("predictions", key), Prediction(problem=problem or str(error)))
-            else:
-                if key not in self._predicted:
-                    _store(self._folder.file("predictions", key), predict(project, plant).changed(problem=problem))
+                self._projects[key] = problem = problem or str(error)
+                prediction = Prediction(problem=problem)
+            _store(self._folder.file("predictions", key), prediction)
         return self._projects[key]
 
     def _take(self, task: Task, reply: Reply, is_stopping: bool) -> None:
