@@ -65,7 +65,7 @@ def main(arguments: list[str]) -> int:
     if testing or (opens_window and SYSTEM["has_display"]()):
         provide_qt_libraries()
     if install(with_tests=testing) and not testing:
-        step("Preparing the first example", [PYTHON, "-m", "loopwright.training.warm_up"])
+        step("Compiling the kernels and preparing the first example", [PYTHON, "-m", "loopwright.training.warm_up"])
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the command, which may want to save first
     if testing:
         return subprocess.run([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT).returncode

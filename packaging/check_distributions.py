@@ -40,7 +40,7 @@ def main() -> None:
             expect(Path(place).is_relative_to(packages), f"{source} installs")
             check_commands(shell, environment / PROGRAMS / "loopwright", root / f"run-{number}")
             shell(python, "-m", "pip", "uninstall", "--yes", "loopwright")
-            expect(not any(packages.glob("loopwright*/**/*.py")), "it uninstalls")
+            expect(not any(packages.glob("loopwright*/**/*.py")), "it uninstalls")  # pip leaves the kernels of numba
 
 
 if __name__ == "__main__":

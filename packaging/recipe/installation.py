@@ -32,7 +32,7 @@ def finish() -> None:
         # -I: packages of the user's own, in PYTHONPATH or their home folder, must not replace the installed ones.
         _write_script(PREFIX / "bin" / "loopwright", *PYTHON, "-m", "loopwright_app")
         _write_script(PREFIX / "uninstall", sys.executable, "-E", "-s", __file__, "uninstall")
-    print("Preparing the first example...", flush=True)
+    print("Compiling the kernels and preparing the first example...", flush=True)
     subprocess.run([*PYTHON, "-m", "loopwright.training.warm_up"], check=True)
     add_to_menu()
     if sys.platform != "win32":

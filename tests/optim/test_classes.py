@@ -208,7 +208,5 @@ def test_the_examples_in_docstrings(module):
 
 
 def test_the_classes_load_no_heavy_library():
-    code = (
-        "import sys; from loopwright import optim; optim.PID; print(*{'llvmlite','control','PySide6'} & {*sys.modules})"
-    )
+    code = "import sys; from loopwright import optim; optim.PID; print(*{'numba','control','PySide6'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

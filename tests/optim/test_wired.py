@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from diagrams import OPTIMIZERS, block, diagram
-from loopwright.diagram import cpu_kernel
+from loopwright.diagram import sweep
 from loopwright.diagram.blocks.nesting import Wiring
 from loopwright.diagram.compiler import compile_block, compile_controllers
 from loopwright.optim.threads import _parallel_for
@@ -194,10 +194,12 @@ def test_threads_change_neither_the_weights_nor_the_scopes(kind):
     assert _parallel_for() is not None
 
 
-def test_gains_compile_nothing():
+def test_gains_compile_nothing(monkeypatch):
+    monkeypatch.setattr(sweep, "FUSED_FROM", 0)
+
     def step(**gains):
         apply_update(compile_block(block("fuzzy-pid", **gains)), [(torch.zeros(3), torch.ones(3), {})])
-        return cpu_kernel._kernel.cache_info().misses
+        return sweep._fused.cache_info().misses
 
     assert step() == step(lr=0.3, kp=2, ki=1, kd=7, momentum=0.5, phi=2, span=0.1)
 
@@ -223,6 +225,28 @@ def test_sizes_that_do_not_match_are_refused_before_any_weight_moves():
     assert not weights.any()
 
 
-def test_an_update_leaves_the_processor_its_subnormal_numbers():
-    apply_update(compile_block(block("adam")), [(torch.zeros(3), torch.ones(3), {})])
-    assert np.float32(1e-38) * np.float32(0.01) > 0
+def test_an_idle_weights_momentum_ends_at_zero_and_not_among_the_subnormal_numbers():
+    program, weights, state = compile_block(block("sgdm", momentum=0.9)), torch.zeros(3), {}
+    for gradient in [1e-37] + [0] * 200:
+        apply_update(program, [(weights, torch.full([3], float(gradient)), state)])
+    assert not state["memory"].any()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_fused_loop_gives_the_interpreters_numbers(monkeypatch, dtype):
+    blocks = {"clip": block("clip", by="norm"), "noise": block("noise"), "sum": block("sum"), "scope": block("scope")}
+    wires = "net.gradient>clip.in clip.out>sum.in1 noise.out>sum.in2 sum.out>opt.gradient opt.update>net.update"
+    kind = "fuzzy-pid" if dtype is torch.float32 else "nadam"
+    program = controller(blocks | {"opt": block(kind, weight_decay=0.1)}, f"{wires} opt.update>scope.in")
+    sizes = [5000, 0, 300]
+    gradients = torch.randn(4, sum(sizes), generator=torch.Generator().manual_seed(0), dtype=dtype)
+
+    def stepped():
+        weights, states = torch.ones(sum(sizes), dtype=dtype), [{} for _ in sizes]
+        entries = (list(zip(weights.split(sizes), one.split(sizes), states, strict=True)) for one in gradients)
+        return [apply_update(program, entry) for entry in entries], weights.tolist()
+
+    interpreted, before = stepped(), sweep._fused.cache_info().misses
+    monkeypatch.setattr(sweep, "FUSED_FROM", 0)
+    assert stepped() == interpreted
+    assert sweep._fused.cache_info().misses == before + 2  # the norm's sweep, and the update's

@@ -24,7 +24,7 @@ def test_the_guide_runs(tmp_path, monkeypatch):
 
 
 def test_importing_the_library_loads_nothing_heavy():
-    code = "import sys; from loopwright import optim; print({'torch', 'llvmlite', 'PySide6'} & sys.modules.keys())"
+    code = "import sys; from loopwright import optim; print({'torch', 'numba', 'PySide6'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60).strip() == "set()"
 
 

@@ -19,7 +19,7 @@ from loopwright.language import hub
 from loopwright_app import system
 from loopwright_app.cli.common import JsonOption, print_json, print_rows, progress_display
 
-_PACKAGES = "loopwright", "torch", "torchvision", "numpy", "llvmlite", "control", "scikit-fuzzy"
+_PACKAGES = "loopwright", "torch", "torchvision", "numpy", "numba", "control", "scikit-fuzzy"
 _WORKER_COMMANDS = "train", "sample", "probe", "tune", "study", "score", "find-alpha"
 
 

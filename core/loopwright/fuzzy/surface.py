@@ -29,7 +29,7 @@ def _sampled(terms: Terms, count: int) -> Floats:
 @functools.lru_cache(maxsize=32)
 def control_surface(rules: tuple[str, ...], e: Terms, ec: Terms, output: Terms) -> Floats:
     """ΔK on GRID × GRID, indexed by e and then ec. It is 0 where no rule fires."""
-    from loopwright.fuzzy.centroid import centroids  # brings LLVM, which the window starts without
+    from loopwright.fuzzy.centroid import centroids  # numba is slow to import
 
     strengths = np.zeros((len(TERMS), len(GRID), len(GRID)))
     for e_degree, row in zip(_sampled(e, len(GRID)), rules, strict=True):

@@ -1,4 +1,4 @@
-"""Runs machine code on torch's own threads. A second pool would fight them, since they spin between operations."""
+"""Runs a compiled kernel on torch's own threads. A second pool would fight them, since they spin between operations."""
 
 import contextlib
 import ctypes
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import torch
 
 if TYPE_CHECKING:
-    from loopwright.diagram.machine_code import Compiled
+    from loopwright.diagram.sweep import Kernel
 
 
 @functools.cache
@@ -22,9 +22,9 @@ def _parallel_for() -> Callable[..., int] | None:
     return None
 
 
-def share_out(kernel: "Compiled", count: int, grain: int, job: int) -> None:
+def share_out(kernel: "Kernel", count: int, grain: int, job: int) -> None:
     """Call `kernel(begin, end, job)` over `count` items, with about `grain` or more of them for each thread."""
     if count <= grain or (parallel_for := _parallel_for()) is None:
-        kernel.call(0, count, job)
+        kernel.ctypes(0, count, job)
     elif parallel_for(0, count, grain, kernel.address, job):
         raise RuntimeError("torch could not run the update on its threads.")

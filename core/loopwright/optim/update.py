@@ -14,7 +14,7 @@ from loopwright.diagram.program import Program
 from loopwright.optim.threads import share_out
 
 if TYPE_CHECKING:
-    from loopwright.diagram.cpu_kernel import Stretch
+    from loopwright.diagram.sweep import Stretch
 
 State = dict[str, Any]
 _NO_NOISE = torch.empty(0, 0, device="cpu")
@@ -100,7 +100,7 @@ def apply_update(
     program: Program, parameters: Sequence[tuple[Tensor, Tensor, State]], seed: Sequence[int] = (0,)
 ) -> dict[str, float]:
     """Subtract the update from each (parameter, gradient, state), and return the RMS at each scope."""
-    from loopwright.diagram import cpu_kernel  # brings LLVM, which an import of the optimizers can do without
+    from loopwright.diagram.sweep import run_wide  # numba is slow to import
 
     loops = [_Loop(program, *entry, seed=(*seed, index)) for index, entry in enumerate(parameters)]
     coefficients = {step: program.coefficients(step) for step in {loop.step for loop in loops}}
@@ -113,7 +113,7 @@ def apply_update(
     def sweep(stop: int, watched: list[int], commit: bool) -> Floats:
         energies = [loop._run_in_torch(coefficients[loop.step], stop, watched, commit) for loop in in_torch]
         energies += [
-            cpu_kernel.run_wide(program, coefficients[step], stretches, is_double, stop, watched, commit, share_out)
+            run_wide(program, coefficients[step], stretches, is_double, stop, watched, commit, share_out)
             for (step, is_double), stretches in alike.items()
         ]
         return sum(energies, np.zeros(len(watched)))

@@ -50,7 +50,7 @@ def _check_length(program: Program, steps: int) -> None:
 
 def run(program: Program, steps: int, inputs: Mapping[str, Floats] | None = None) -> Response:
     """Run from rest. An input that is not given is zero, or seeded noise if a Noise block asked for it."""
-    from loopwright.diagram.step_kernel import run_steps  # brings LLVM, which the window starts without
+    from loopwright.diagram.cpu_kernel import run_steps  # numba is slow to import
 
     _check_length(program, steps)
     numbers = np.arange(float(steps))
@@ -64,13 +64,25 @@ def run(program: Program, steps: int, inputs: Mapping[str, Floats] | None = None
     for (_, _, schedule), series in zip(program.schedules, schedules, strict=True):
         series[:] = schedule(numbers)
 
-    coefficients = program.constants.copy()
-    traces, registers = run_steps(program, coefficients, schedules, given, RUNAWAY)
-    done = traces.shape[1]
+    coefficients, registers = program.constants.copy(), np.zeros((len(program.code), 1))
+    traces = np.empty((len(program.outputs), steps))
+    done = run_steps(
+        program.code,
+        coefficients,
+        program.cells,
+        np.array([place[:2] for place in program.schedules], np.uint32).reshape(-1, 2),
+        schedules,
+        given,
+        np.zeros(len(program.memories)),
+        np.array(list(program.outputs.values()), np.uint32),
+        RUNAWAY,
+        registers,
+        traces,
+    )
     return Response(
         times=numbers[:done] * STEP_SECONDS,
-        traces=dict(zip(program.outputs, traces, strict=True)),
+        traces=dict(zip(program.outputs, traces[:, :done], strict=True)),
         ran_away=done < steps,
-        registers=registers,
+        registers=registers[:, 0],
         coefficients=coefficients,
     )

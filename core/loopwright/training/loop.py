@@ -195,5 +195,5 @@ def _describe(trainer: Trainer, examiner: Examiner | None) -> RunInfo:
         (data.description for data in trainer.data),
         trainer.project.training.seed,
         examiner.floor if examiner else None,
-        libraries=("loopwright", "torch", "numpy", "llvmlite"),
+        libraries=("loopwright", "torch", "numpy", "numba"),
     ).changed(precision=trainer.precision)

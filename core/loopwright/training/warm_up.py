@@ -10,6 +10,7 @@ from loopwright.optim.update import apply_update
 from loopwright.progress import Progress, silent
 from loopwright.project.project import Project
 from loopwright.project.project_file import DEFAULT_EXAMPLE, EXAMPLE_PREFIX, open_project
+from loopwright.simulation.warm_up import load_kernel
 from loopwright.training.trainer import Trainer
 
 
@@ -21,4 +22,5 @@ def warm_up(project: Project, progress: Progress = silent) -> None:
 
 
 if __name__ == "__main__":
+    load_kernel()
     warm_up(open_project(EXAMPLE_PREFIX + DEFAULT_EXAMPLE))
