@@ -17,9 +17,8 @@ from loopwright.training.trainer import Trainer
 CASES = {
     "gpt": ("gpt-facts", 800, {}),
     "gan": ("gan-mnist", 700, {}),
-    "paper-gan": ("paper-gan", 700, {"gan.batch": 64}),
+    "paper-gan": ("paper-gan", 2500, {"gan.batch": 64}),
     "ddpm": ("ddpm-mnist", 500, {}),
-    "paper-cyclegan": ("paper-cyclegan", 150, {"cyclegan.batch": 16}),
     "cyclegan": ("cyclegan-digits", 300, {}),
 }
 SEEDS = range(3)

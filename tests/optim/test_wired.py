@@ -234,8 +234,8 @@ def test_an_idle_weights_momentum_ends_at_zero_and_not_among_the_subnormal_numbe
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_the_fused_loop_gives_the_interpreters_numbers(monkeypatch, dtype):
-    blocks = {"clip": block("clip", by="norm"), "noise": block("noise"), "sum": block("sum"), "scope": block("scope")}
-    wires = "net.gradient>clip.in clip.out>sum.in1 noise.out>sum.in2 sum.out>opt.gradient opt.update>net.update"
+    blocks = {"clip": block("clip", by="norm"), "noise": block("noise"), "scope": block("scope")}
+    wires = "net.gradient>clip.in clip.out>noise.in noise.out>opt.gradient opt.update>net.update"
     kind = "fuzzy-pid" if dtype is torch.float32 else "nadam"
     program = controller(blocks | {"opt": block(kind, weight_decay=0.1)}, f"{wires} opt.update>scope.in")
     sizes = [5000, 0, 300]

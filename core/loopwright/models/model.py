@@ -70,10 +70,14 @@ class Model(nn.Module):
         return torch.from_numpy(noise).to(self.device)
 
     def suits_bfloat16(self) -> bool:
-        """Whether a CPU that has bfloat16 is known to train it faster so, and as well.
+        """Whether a CPU that has bfloat16 is known to train it faster so.
 
         Its large linear and convolutional weights are then bfloat16 during a step, and may be used under autocast only.
         """
+        return False
+
+    def is_untried_in_bfloat16(self) -> bool:
+        """True until three seeds have given samples as good as in float32. Users then have to ask for it."""
         return False
 
     def players(self) -> dict[str, nn.Module]:

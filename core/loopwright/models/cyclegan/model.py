@@ -55,6 +55,9 @@ class CycleGanModel(game.Game):
     def suits_bfloat16(self) -> bool:
         return self.block.network == "paper"
 
+    def is_untried_in_bfloat16(self) -> bool:
+        return self.block.network == "paper"
+
     def draw(self, seed: int, step: int) -> list[Tensor]:
         return [batches.items(seed, step, self.device) for batches in self.batches]
 

@@ -61,6 +61,9 @@ class DdpmModel(Model):
     def suits_bfloat16(self) -> bool:
         return self.data.is_images and (not self._quick or self.block.batch * self.block.width**2 >= BFLOAT16_WORK)
 
+    def is_untried_in_bfloat16(self) -> bool:
+        return not self._quick
+
     def draw(self, seed: int, step: int) -> Batch:
         items = (self.batches.items(seed, step, self.device) - self.centre) / self.scale
         return items, self.classes_of(self.batches.indices(seed, step))
