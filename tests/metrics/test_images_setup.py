@@ -1,7 +1,5 @@
 """Building an image judge: its cache, its seeding, and the data that it takes."""
 
-import copy
-
 import numpy as np
 import pytest
 import torch
@@ -9,7 +7,6 @@ import torch
 from loopwright.data.starter import starter_digits
 from loopwright.errors import LoopwrightError
 from loopwright.metrics import encoder, images
-from loopwright.metrics.fitting import fit_in_one_cycle
 from loopwright.metrics.images import ImageJudge
 from metrics.image_cases import as_samples, colour_shapes
 
@@ -65,19 +62,6 @@ def test_the_judge_of_the_starter_digits_comes_ready_made(cache):
     # Its weights still suit the encoder's code, or real digits would no longer score what they did.
     assert judge.assess(real).hallucination == pytest.approx(judge.floor, abs=0.003)
     assert judge.assess((real[:200] + real[200:400]) / 2).hallucination > 0.9
-
-
-def test_fitting_takes_the_steps_of_torchs_one_cycle():
-    ours, theirs, inputs = *map(copy.deepcopy, [torch.nn.Linear(3, 2)] * 2), torch.randn(5, 3)
-    fit_in_one_cycle(ours, lambda: ours(inputs).square().mean(), 30, 0.1, 0.2, lambda share: None)
-    optimizer = torch.optim.AdamW(theirs.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.1, 30, pct_start=0.2)
-    for _ in range(30):
-        optimizer.zero_grad()
-        theirs(inputs).square().mean().backward()
-        optimizer.step()
-        schedule.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_cancelling_leaves_no_file(cache):

@@ -83,6 +83,9 @@ def test_auto_needs_the_hardware_and_a_model_that_suits(hardware, monkeypatch):
     assert [chosen("auto"), chosen("float32")] == ["bfloat16", "float32"]
     hardware(False)
     assert [chosen("auto"), chosen("bfloat16")] == ["float32", "bfloat16"]
+    hardware(True)
+    monkeypatch.setattr(GanModel, "is_untried_in_bfloat16", lambda _: True)
+    assert chosen("auto") == "float32"
     monkeypatch.undo()
     hardware(True)
     monkeypatch.setattr(GanModel, "suits_bfloat16", lambda _: False)
