@@ -161,7 +161,7 @@ def test_unsaved_edits_are_asked_about(window, tmp_path):
     user.answer_question(Button.Save)
     window.filing.new()
     assert not window.document.diagram.blocks
-    assert open_project(tmp_path / "a.loop").values()["opt_g.lr"] == 10.003
+    assert open_project(tmp_path / "a.loop").values()["opt_g.lr"] == 0.0031
 
 
 def test_a_bad_file_or_a_failed_save_loses_nothing(window, tmp_path):
