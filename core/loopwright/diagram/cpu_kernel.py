@@ -7,7 +7,8 @@ code is stale only when this file changes, so all that it caches stands here.
 from typing import Any
 
 import numpy as np
-from numba import carray, njit, types
+from numba import njit, types
+from numba.np.numpy_support import carray
 from numpy.typing import NDArray
 
 from loopwright.diagram.netlist import Floats, Op
@@ -25,7 +26,7 @@ NORMALISE, CLIP, ENERGY = int(Op.NORMALISE), int(Op.CLIP), int(Op.ENERGY)
 
 
 @njit(error_model="numpy", forceinline=True)
-def operate(op: int, a: Any, b: Any, p: Any, q: Any) -> Any:
+def operate(op: Any, a: Any, b: Any, p: Any, q: Any) -> Any:
     """Any operation but a look-up. ENERGY has been measured into p."""
     if op == SUM:
         return p * a + q * b
@@ -70,7 +71,7 @@ def look_up(
     cells: Rows,
     shares: Reals,
     row: int,
-    located: int,
+    located: Any,
     width: int,
 ) -> None:
     """FuzzyPID reads three tables at one place, which is found once. `located` is the look-up before, or 0."""
@@ -113,7 +114,7 @@ def _execute(
     whole: bool,
 ) -> None:
     """`whole` says that the registers hold all of a signal, so that ENERGY need not have been measured."""
-    located = np.uint64(0)
+    located: Any = np.uint64(0)
     for row in range(np.uint64(start), np.uint64(stop)):
         # Each operation is named, so that it gets a loop of its own, which vectorises.
         op = code[row, 0]
