@@ -78,6 +78,9 @@ class GanModel(game.Game):
         block = self.block
         return self.data.is_images and (block.network == "paper" or block.batch * block.width**2 >= BFLOAT16_WORK)
 
+    def is_untried_in_bfloat16(self) -> bool:
+        return self.block.network == "paper"
+
     def draw(self, seed: int, step: int) -> Tensor:
         return (self.batches.items(seed, step, self.device) - self.origin) / self.unit
 
