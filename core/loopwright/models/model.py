@@ -69,6 +69,9 @@ class Model(nn.Module):
         noise = np.random.default_rng(stream).standard_normal((count, *shape), np.float32)
         return torch.from_numpy(noise).to(self.device)
 
+    def gains_by_quick_layers(self, precision: str) -> bool:
+        return True
+
     def suits_bfloat16(self) -> bool:
         """Whether a CPU that has bfloat16 is known to train it faster so.
 

@@ -39,9 +39,9 @@ class Trainer(Rig):
             self.model = block.build(*self.data).to(device)
         except LoopwrightError as error:
             raise DiagramError(name, str(error)) from None
-        if device.type == "cpu" and self.model.takes_quick_layers:
-            quicken(self.model)
         self.precision = choose_precision(precision or project.training.precision, self.model, device)
+        if device.type == "cpu" and self.model.takes_quick_layers and self.model.gains_by_quick_layers(self.precision):
+            quicken(self.model)
         players = {player: Player(network.parameters()) for player, network in self.model.players().items()}
         for player in players.values():
             player.attach()

@@ -52,6 +52,9 @@ class CycleGanModel(game.Game):
     def players(self) -> dict[str, nn.Module]:
         return {"discriminator": self.discriminators, "generator": self.generators}
 
+    def gains_by_quick_layers(self, precision: str) -> bool:
+        return self.block.network != "paper" or precision == "bfloat16"
+
     def suits_bfloat16(self) -> bool:
         return self.block.network == "paper"
 
