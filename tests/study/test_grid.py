@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -6,6 +7,7 @@ from loopwright.diagram.blocks.arithmetic import Clip
 from loopwright.diagram.editing import insert
 from loopwright.errors import LoopwrightError
 from loopwright.project.project_file import example_names, open_project, save_project
+from loopwright.study import inputs
 from loopwright.study.grid import count_cells, spell_out
 from studies import on_own_points, small_study
 
@@ -71,6 +73,19 @@ def test_a_run_keeps_its_name_until_something_that_decides_its_result_changes(tm
     assert not any(name in runs(project.with_values({key: value})) for key, value in changes.items())
     (tmp_path / "a.csv").write_text((tmp_path / "a.csv").read_text().replace("1", "2"))
     assert name not in runs(project)
+
+
+@pytest.mark.parametrize("most_read", [0, 100])
+def test_a_folder_of_data_changes_with_an_edit_of_equal_size_and_not_with_its_runs(tmp_path, monkeypatch, most_read):
+    monkeypatch.setattr(inputs, "MOST_BYTES_READ", most_read)
+    (tmp_path / "a.txt").write_text("one")
+    os.utime(tmp_path / "a.txt", (1, 1))
+    before = inputs.signature(tmp_path)
+    (tmp_path / "mine.runs").mkdir()
+    (tmp_path / "mine.runs" / "queue.json").write_text("{}")
+    assert inputs.signature(tmp_path) == before
+    (tmp_path / "a.txt").write_text("two")
+    assert inputs.signature(tmp_path) != before
 
 
 def test_other_models_are_linked_by_relative_paths_and_keep_their_own_length(tmp_path):

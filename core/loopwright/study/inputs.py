@@ -8,6 +8,8 @@ from loopwright.data.blocks.published import Published
 from loopwright.files import fingerprint
 from loopwright.project.project import Project
 
+MOST_BYTES_READ = 2**30
+
 
 def input_paths(project: Project) -> dict[str, Path]:
     """By the parameter that names each, or could name it: a download has a folder too."""
@@ -36,8 +38,13 @@ def files_of(path: Path) -> list[Path]:
 
 
 def signature(path: Path) -> str:
-    """Of a file's content, or of the names and sizes in a folder, which may hold too much to read."""
+    """Of the content. A folder with too much to read counts by its files' sizes and times."""
     if not path.is_dir():
         return fingerprint(path)[:32]
-    listing = [(file.relative_to(path).as_posix(), file.stat().st_size) for file in files_of(path)]
+    stats = {file: file.stat() for file in files_of(path)}
+    is_large = sum(stat.st_size for stat in stats.values()) > MOST_BYTES_READ
+    listing = [
+        (file.relative_to(path).as_posix(), (stat.st_size, stat.st_mtime_ns) if is_large else fingerprint(file))
+        for file, stat in stats.items()
+    ]
     return hashlib.sha256(ascii(listing).encode()).hexdigest()[:32]
