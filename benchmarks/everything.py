@@ -1,6 +1,6 @@
 """Reruns every benchmark, one at a time: python benchmarks/everything.py [NAME...] [--data FOLDER] [--device cuda]
 
-It takes about four hours on two cores, of which `plant` and `claims` take one each. It needs the `benchmarks` and `lm`
+It takes hours on two cores, most of all for `plant` and `claims`. It needs the `benchmarks` and `lm`
 extras, and a display (`xvfb-run -s "-screen 0 1920x1080x24"` will do). Each script's output also goes to a file.
 """
 

@@ -15,12 +15,14 @@ from PySide6.QtWidgets import (
     QButtonGroup,
     QComboBox,
     QHBoxLayout,
+    QHeaderView,
     QLabel,
     QPushButton,
     QSizePolicy,
     QSlider,
     QStyle,
     QStyleOptionSlider,
+    QTableView,
     QToolButton,
     QTreeWidget,
     QVBoxLayout,
@@ -262,3 +264,16 @@ class Readouts(QWidget):
 
     def texts(self) -> dict[str, str]:
         return {name.text(): value.text() for name, value in self._cells}
+
+
+def style_table(table: QTableView, row_padding: int) -> None:
+    """Bare rows that are picked whole, in columns whose widths the table sets itself."""
+    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+    table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+    table.setFrameShape(QTableView.Shape.NoFrame)
+    table.setShowGrid(False)
+    table.setTabKeyNavigation(False)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + row_padding)
+    table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)

@@ -3,16 +3,16 @@
 import math
 from typing import NamedTuple
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QFontMetrics
-from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 
 from loopwright.export.results import Cell, results_table
 from loopwright.project.run import LAST_STEPS, Run, is_under
 from loopwright_app import theme
 from loopwright_app.readouts import ABSENT, measures_of
 from loopwright_app.runs.library import RunLibrary
-from loopwright_app.widgets import tooltip
+from loopwright_app.widgets import style_table, tooltip
 
 WIDEST = 260
 
@@ -32,18 +32,10 @@ class RunTable(QTableWidget):
         self.over_seeds = False
         self.setAccessibleName("Parameters that differ, and results")
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        style_table(self, row_padding=8)
         self.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
-        self.setHorizontalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
-        self.setFrameShape(QTableWidget.Shape.NoFrame)
-        self.setShowGrid(False)
         self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         header = self.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setHighlightSections(False)
         header.sectionClicked.connect(self._sort_by)
         self.currentCellChanged.connect(self._select)

@@ -19,7 +19,6 @@ from PySide6.QtCore import (
 )
 from PySide6.QtGui import QColor, QContextMenuEvent, QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
-    QHeaderView,
     QMenu,
     QStyle,
     QStyledItemDelegate,
@@ -35,7 +34,7 @@ from loopwright.study.table import RUNS, Column, columns_of, describe_ending, en
 from loopwright_app import theme
 from loopwright_app.readouts import ABSENT
 from loopwright_app.studies.follower import Follower
-from loopwright_app.widgets import tooltip
+from loopwright_app.widgets import style_table, tooltip
 
 MARK, MOST_MARKS, MOST_LISTED, WIDEST, PADDING, ROWS_MEASURED = 16, 10, 50, 240, 6, 30
 _MARKS: dict[str, tuple[str, str]] = {
@@ -136,17 +135,9 @@ class StudyTable(QTableView):
         self.setModel(self.shown)
         self.setItemDelegate(_Delegate(self))
         self.setAccessibleName("The study's results")
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.setFrameShape(QTableView.Shape.NoFrame)
-        self.setShowGrid(False)
-        self.setTabKeyNavigation(False)
+        style_table(self, row_padding=6)
         self.setMouseTracking(True)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         header = self.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setSelectionModel(QItemSelectionModel(self.shown, self))  # or it asks every row if it is selected
         header.sectionPressed.disconnect()
         header.sectionClicked.connect(self.sort_by)

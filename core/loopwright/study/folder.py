@@ -55,7 +55,7 @@ class StudyFolder:
         return found
 
     def read_manifest(self) -> Manifest:
-        if not self.manifest_file.is_file():
+        if not self.is_begun:
             raise LoopwrightError(f"{self.path} is not a study's folder: it has no study.json.")
         manifest = read_stored(self.manifest_file, Manifest, "study")
         if any(cell.row >= len(manifest.rows) for cell in manifest.cells):

@@ -7,6 +7,7 @@ from pathlib import Path
 from loopwright.data.blocks.published import Published
 from loopwright.files import fingerprint
 from loopwright.project.project import Project
+from loopwright.study.folder import StudyFolder
 
 MOST_BYTES_READ = 2**30
 
@@ -30,7 +31,7 @@ def files_of(path: Path) -> list[Path]:
         folders[:] = [
             name
             for name in sorted(folders)
-            if not (name.startswith(".") or name.endswith(".runs") or Path(folder, name, "study.json").exists())
+            if not (name.startswith(".") or name.endswith(".runs") or StudyFolder(Path(folder, name)).is_begun)
             and os.path.realpath(Path(folder, name)) not in seen
         ]
         found += [Path(folder, name) for name in sorted(names) if not (name.startswith(".") or name.endswith(".loop"))]

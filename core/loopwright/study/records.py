@@ -87,6 +87,7 @@ class Foretold(Settings):
     """Higher is better."""
     overshoot_percent: float | None
     ringing: float | None
+    """How far the step response travels beyond its net change, as a share of its largest value."""
 
 
 class Prediction(Settings):

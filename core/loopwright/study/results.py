@@ -130,7 +130,7 @@ class StudyResults:
         self.refresh(most=most)
 
     def _read_manifest(self) -> bool:
-        stamp = self.folder.manifest_file.stat().st_mtime_ns if self.folder.manifest_file.is_file() else -1
+        stamp = self.folder.manifest_file.stat().st_mtime_ns if self.folder.is_begun else -1
         if stamp == self._manifest_stamp:
             return False
         self.manifest, self._manifest_stamp = self.folder.read_manifest(), stamp

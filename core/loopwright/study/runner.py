@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from loopwright.diagram.parameters import Settings
-from loopwright.errors import LoopwrightError
+from loopwright.errors import LoopwrightError, extra_advice
 from loopwright.files import write_atomically
 from loopwright.models.base import load_data
 from loopwright.plant.measured import MeasuredPlant
@@ -33,10 +33,6 @@ ATTEMPTS = 2
 PROBE_STEPS = 200
 BEAT_SECONDS = 0.5
 LONGEST_STOP = 120
-NO_EXTRA = (
-    "A study on a cluster needs the cluster extra. Choose Install extras in the Run menu, or run: "
-    'loopwright setup --extras (in a checkout, pip install ".[cluster]" does too)'
-)
 
 
 def run_study(
@@ -53,7 +49,7 @@ def run_study(
     folder, stop = StudyFolder(path.absolute()), stop or threading.Event()
     folder.check_usable()
     if scheduler and not importlib.util.find_spec("distributed"):
-        raise LoopwrightError(NO_EXTRA)
+        raise LoopwrightError(extra_advice("Studies on a cluster", "cluster"))
     grid, threads = spell_out(project), (project.study or StudySettings()).threads
 
     def checking(task: str, share: float) -> None:
@@ -110,6 +106,7 @@ class _Runner:
             if cell.run not in self._ended or self._prediction_of(cell) not in self._predicted
         ]
         work = {cell.run: self._loop_of(cell).project.training.steps + 1 for cell in grid.manifest.cells}
+        self._runs = set(work)
         probes = {loop.probe: PROBE_STEPS for loop in map(self._loop_of, grid.manifest.cells) if loop.is_probed}
         self._pace = Pace(work | probes, self._ended | folder.stamps("probes").keys())
 
@@ -138,11 +135,10 @@ class _Runner:
 
     def _activity(self, is_stopping: bool) -> Activity:
         shares = dict(self._executor.shares)
-        runs = {cell.run for cell in self._grid.manifest.cells}
         share, left = self._pace.follow(shares)
-        doing = f"{len(runs & self._ended):,} of {len(runs):,} runs"
+        doing = f"{len(self._runs & self._ended):,} of {len(self._runs):,} runs"
         doing += ", stopping" if is_stopping else "" if self._given else ", waiting for workers"
-        running = {key: done for key, done in shares.items() if key in runs}
+        running = {key: done for key, done in shares.items() if key in self._runs}
         return Activity(doing=doing, running=running, share=share, seconds_left=left)
 
     def _hand_out(self) -> None:

@@ -29,7 +29,6 @@ REACHED_METHOD = (
     "The Fréchet distance of the last samples from real data; for a model without that, its hallucination, or else its "
     "loss. Lower is better. The median over seeds counts, and a diverged run comes last."
 )
-RINGING_METHOD = "How far the step response travels beyond its net change, as a share of its largest value."
 REACHED = "frechet_distance", "hallucination"
 
 
